@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/dao/sqlstore"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/settings"
+)
+
+// withStores is the body of a command that works on the stores, with a node's configuration.
+func (p process) withStores(load loader, run func(context.Context, *stores) error) func(*cobra.Command, []string) error {
+	return p.withConfig(load, func(ctx context.Context, cfg *conf.Config, _ []string) error {
+		s, err := openStores(cfg)
+		if err != nil {
+			return err
+		}
+		defer s.close()
+		if err := service.Do(ctx, s.sql.Ping); err != nil {
+			return err
+		}
+		return run(ctx, s)
+	})
+}
+
+func (p process) migrateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "migrate", Short: "Create or upgrade the tables, with an account that has DDL rights", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql"), func(ctx context.Context, s *stores) error {
+		from, err := s.migrate(ctx)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(p, map[string]int{"from": from, "format": max(from, sqlstore.Format)})
+		case from < sqlstore.Format:
+			p.say("Migrated the database from format %d to %d.", from, sqlstore.Format)
+		default:
+			p.say("The database is up to date, at format %d.", from)
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (p process) adoptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "adopt",
+		Short: "Make this configuration's registry, layout and witness switch the deployment's",
+		Long: "Make this configuration's registry, layout and witness switch the deployment's.\n" +
+			"Stop all nodes first, and give the configuration that they will start with.",
+		Args: cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	restored := cmd.Flags().Bool("restored", false, "the registry came back from a backup: trust none of its reservations")
+	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment", "snowflake"), func(ctx context.Context, s *stores) error {
+		if err := s.prepare(ctx); err != nil {
+			return err
+		}
+		var steps []string
+		adoption := settings.Adoption{
+			Wanted: wanted(s.cfg), Horizon: s.cfg.Snowflake.Horizon, Restored: *restored,
+			Store: s.sql, Sequences: s.sql, Registry: s.registry, Tops: s.witness, Open: s.openRegistry,
+			Clock: clock.System(), Random: rand.Int64N, Say: p.say,
+		}
+		if !*asJSON {
+			return adoption.Run(ctx)
+		}
+		adoption.Say = func(format string, args ...any) { steps = append(steps, fmt.Sprintf(format, args...)) }
+		if err := adoption.Run(ctx); err != nil {
+			return err
+		}
+		return printJSON(p, map[string][]string{"steps": steps})
+	})
+	return cmd
+}

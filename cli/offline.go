@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/dao/etcdstore"
+	"github.com/idmint/idmint/dao/sqlstore"
+)
+
+// release is set by the linker: -X github.com/idmint/idmint/cli.release=v1.2.3
+var release string
+
+func version() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+func (p process) versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version, and the store formats that it writes", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		v := struct {
+			Version    string `json:"version"`
+			Go         string `json:"go"`
+			SQLFormat  int    `json:"sql_format"`
+			EtcdFormat int    `json:"etcd_format"`
+		}{version(), runtime.Version(), sqlstore.Format, etcdstore.Format}
+		if *asJSON {
+			return printJSON(p, v)
+		}
+		p.say("idmint %s (%s, SQL format %d, etcd format %d)", v.Version, v.Go, v.SQLFormat, v.EtcdFormat)
+		return nil
+	}
+	return cmd
+}
+
+func (p process) decodeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "decode ID...", Short: "Take apart snowflake IDs of the configured layout", Args: cobra.MinimumNArgs(1)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = p.withConfig(p.configFlags(cmd, "snowflake"), func(_ context.Context, cfg *conf.Config, ids []string) error {
+		for i, id := range ids {
+			parts, err := cfg.Snowflake.Layout.Decode(id)
+			if err != nil {
+				return err
+			}
+			if *asJSON {
+				if err := printJSON(p, parts); err != nil {
+					return err
+				}
+				continue
+			}
+			if i > 0 {
+				p.say("")
+			}
+			p.say("id          %d\ntime        %s\nunix_ms     %d\nworker      %d", parts.ID, parts.Time, parts.UnixMS, parts.Worker)
+			if parts.Datacenter != nil {
+				p.say("datacenter  %d\nmachine     %d", *parts.Datacenter, *parts.Machine)
+			}
+			p.say("sequence    %d", parts.Sequence)
+			if parts.Tag != nil {
+				p.say("tag         %d", *parts.Tag)
+			}
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (p process) schemaCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "schema", Short: "Print the MySQL tables, and the grants that a node needs", Args: cobra.NoArgs}
+	from := cmd.Flags().Int("from", 0, "print only the upgrade from this format")
+	account := cmd.Flags().String("account", "", "grant to this account, such as \"'idmint'@'%'\" (default: show the grants as comments)")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *from < 0 || *from > sqlstore.Format {
+			return fmt.Errorf("--from must be from 0 to %d", sqlstore.Format)
+		}
+		p.say("-- idmint's tables. Run this in its database; running it again is harmless.\n\n%s-- All that a node needs:", sqlstore.Schema(*from))
+		grantee, comment := *account, ""
+		if grantee == "" {
+			grantee, comment = "'idmint'@'%'", "-- "
+		}
+		for _, grant := range sqlstore.Grants(grantee) {
+			p.say("%s%s;", comment, grant)
+		}
+		return nil
+	}
+	return cmd
+}

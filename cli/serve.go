@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/handler"
+	"github.com/idmint/idmint/handler/webhook"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/settings"
+	"github.com/idmint/idmint/service/worker"
+)
+
+func (p process) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "serve", Short: "Serve IDs", Args: cobra.NoArgs}
+	load := p.configFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, warnings, err := load()
+		if err != nil {
+			return err
+		}
+		log := newLogger(cfg, p.stderr)
+		for _, warning := range warnings {
+			log.Warn(warning)
+		}
+		return p.serve(cmd.Context(), cfg, log)
+	}
+	return cmd
+}
+
+func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) error {
+	source := clock.System()
+	if err := cfg.CheckServing(source.Now().UnixMilli()); err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer func() { _ = listener.Close() }()
+	address := listener.Addr().(*net.TCPAddr)
+	if cfg.Node == "" {
+		host, _ := os.Hostname()
+		cfg.Node = host + ":" + strconv.Itoa(address.Port)
+	}
+	s, err := openStores(cfg)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	n, err := wire(cfg, s, source, log)
+	if err != nil {
+		return err
+	}
+	return n.run(ctx, listener, func(ctx context.Context) { p.greet(ctx, n, address) })
+}
+
+// node is one running idmint.
+type node struct {
+	cfg     *conf.Config
+	log     *zap.Logger
+	webhook *webhook.Sender
+	guard   *settings.Guard
+	catalog *biz.Catalog   // nil if segments are off
+	keeper  *worker.Keeper // nil if snowflake is off
+	api     *handler.API
+}
+
+func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*node, error) {
+	tokens, err := adminTokens(cfg, log)
+	if err != nil {
+		return nil, err
+	}
+	n := &node{cfg: cfg, log: log, webhook: webhook.New(cfg.Webhook, log)}
+	alarms := alarm.NewBoard(cfg.Node, log, source.Now, n.webhook.Notify)
+	n.guard = settings.NewGuard(settings.Config{
+		Wanted: wanted(cfg), Prepare: s.prepare, Store: s.sql, Registry: s.registry, Random: rand.Int64N, Alarms: alarms,
+	})
+	if cfg.Segment.Enabled {
+		n.catalog = biz.New(biz.Config{RequestTimeout: cfg.RequestTimeout, Log: log, Config: segment.Config{
+			Store: s.sql, Witness: s.witness, Gate: n.guard, Cover: cfg.Segment.Cover, Random: rand.Int64N, Alarms: alarms,
+		}})
+	}
+	if sf := cfg.Snowflake; sf.Enabled {
+		n.keeper = worker.New(worker.Config{
+			Node: cfg.Node, Layout: sf.Layout, Workers: sf.Workers, RequestTimeout: cfg.RequestTimeout,
+			Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Horizon: sf.Horizon, MaxLead: sf.MaxLead,
+			Registry: s.registry, Identity: n.guard.Identity, Clock: clock.New(source), Random: rand.Int64N, Alarms: alarms, Log: log,
+		})
+		log.Info("snowflake layout", zap.Stringer("layout", sf.Layout), zap.Int64("workers", sf.Workers.Len()),
+			zap.Int64("ids_per_second_per_worker", sf.Layout.PerTick()*1000/sf.Layout.TickMS), zap.String("lasts_until", clock.Format(sf.Layout.End())))
+	}
+	database, registry := s.kinds()
+	n.api = handler.New(handler.Config{
+		Catalog: n.catalog, Keeper: n.keeper, Guard: n.guard, Alarms: alarms, Log: log, Node: cfg.Node, Version: version(),
+		Database: database, Registry: registry, AdminTokens: tokens, WarnIfProxied: cfg.Private() && !cfg.Standalone,
+	})
+	log.Info("starting", zap.String("version", version()), zap.String("node", cfg.Node), zap.String("database", database), zap.String("registry", registry))
+	return n, nil
+}
+
+// run serves until ctx ends or the node finds that it must not start. Then it drains, and only
+// after that gives back and releases.
+func (n *node) run(ctx context.Context, listener net.Listener, greet func(context.Context)) error {
+	server := handler.NewServer(n.api.Router(), n.cfg.RequestTimeout, n.log)
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	var loops sync.WaitGroup
+	failed := make(chan error, 2)
+	loops.Go(func() { failed <- server.Serve(listener) })
+	loops.Go(func() { failed <- n.guard.Run(background) })
+	loops.Go(func() { n.webhook.Run(background) })
+	loops.Go(func() { greet(background) })
+	if n.catalog != nil {
+		loops.Go(func() { n.catalog.Run(background) })
+	}
+	if n.keeper != nil {
+		loops.Go(func() { n.keeper.Run(background) })
+	}
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		n.log.Info("draining", zap.Duration("shutdown_delay", n.cfg.ShutdownDelay))
+		n.api.Drain()
+		_ = service.Sleep(background, n.cfg.ShutdownDelay)
+	}
+	n.drain(background, server)
+	stopBackground()
+	loops.Wait()
+	n.handBack(context.WithoutCancel(ctx))
+	if err == nil {
+		n.log.Info("stopped")
+	}
+	return err
+}
+
+func (n *node) drain(ctx context.Context, server *http.Server) {
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.RequestTimeout+service.StoreTimeout)
+	defer cancel()
+	if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
+		_ = server.Close()
+	}
+}
+
+// handBack returns unused numbers and time. If a store is down they stay reserved, which is safe.
+func (n *node) handBack(ctx context.Context) {
+	var both sync.WaitGroup
+	try := func(failure string, stop func(context.Context) error) {
+		both.Go(func() {
+			if err := service.Do(ctx, stop); err != nil {
+				n.log.Warn(failure, zap.Error(err))
+			}
+		})
+	}
+	if n.catalog != nil {
+		try("unused numbers were not given back, and stay a gap", n.catalog.Stop)
+	}
+	if n.keeper != nil {
+		try("the worker ID was not released, and stays reserved for the horizon", n.keeper.Stop)
+	}
+	both.Wait()
+}
+
+// greet prints what to try, unless the node turns out to be unable to start.
+func (p process) greet(ctx context.Context, n *node, address *net.TCPAddr) {
+	if !n.guard.Started(ctx) {
+		return
+	}
+	host := address.String()
+	if address.IP.IsUnspecified() {
+		host = "localhost:" + strconv.Itoa(address.Port)
+	}
+	n.log.Info("listening", zap.Stringer("address", address))
+	p.say("idmint is serving. Try:")
+	if code := "<biz>"; n.catalog != nil {
+		if n.cfg.Embedded() {
+			code = demoBiz
+		}
+		p.say("  curl http://%s/segment/get/%s", host, code)
+	}
+	if n.keeper != nil {
+		p.say("  curl http://%s/snowflake/get", host)
+	}
+}

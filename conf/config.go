@@ -1,0 +1,72 @@
+// Package conf reads and checks the configuration. Flags beat the environment, which beats the YAML
+// file. keys.go is the one list of keys; idmint.example.yaml shows them all.
+package conf
+
+import (
+	"crypto/tls"
+	"time"
+
+	"go.uber.org/zap/zapcore"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service/snowflake"
+)
+
+// Config is a checked configuration.
+type Config struct {
+	Listen         string
+	DataDir        string
+	Standalone     bool
+	Node           string // empty for the host name and port
+	RequestTimeout time.Duration
+	ShutdownDelay  time.Duration
+	AdminTokens    []string
+	Webhook        string
+
+	Log struct {
+		Level  zapcore.Level
+		Format string
+	}
+	MySQL struct {
+		DSN     string // empty for the embedded store
+		Migrate bool
+		TLS     TLS
+	}
+	Etcd struct {
+		dao.Location
+		User, Password string
+		TLS            TLS
+	}
+	Segment struct {
+		Enabled bool
+		Cover   time.Duration
+		Witness bool
+	}
+	Snowflake Snowflake
+}
+
+// Snowflake is the snowflake section.
+type Snowflake struct {
+	Enabled                               bool
+	Layout                                snowflake.Layout
+	Workers                               dao.Range
+	Heartbeat, LeaseTTL, Horizon, MaxLead time.Duration
+
+	// What the keys said, before Layout and Workers are worked out. nil means not set.
+	preset                                      string
+	epoch                                       *int64
+	tick                                        *time.Duration
+	timeBits, workerBits, sequenceBits, tagBits *int
+	workers                                     *dao.Range
+	datacenter                                  *int
+}
+
+// TLS is how to trust a store, and prove who we are to it.
+type TLS struct {
+	Config *tls.Config // nil if no file is set
+
+	caFile, certFile, keyFile string
+}
+
+// Embedded reports whether the SQL database is the embedded SQLite.
+func (c *Config) Embedded() bool { return c.MySQL.DSN == "" }

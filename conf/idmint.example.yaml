@@ -1,0 +1,63 @@
+# Every key of idmint, at its default. Use it with: idmint --config idmint.yaml
+# A key's variable is IDMINT_ and its path in capitals; its flag is its path with dashes.
+# Each secret has a _file twin, which names a file that holds it.
+
+listen: 127.0.0.1:8080
+data_dir: data            # the embedded store; unused with MySQL
+standalone: false         # true allows the embedded store on a non-loopback address
+node:                     # default: host name and port
+request_timeout: 2s
+shutdown_delay: 0s        # how long to keep serving, unready, after SIGTERM
+
+log:
+  level: info
+  format: auto            # console on a terminal, otherwise json
+
+admin:
+  token:                  # one, or a list; default: <data_dir>/admin.token on the embedded store
+  token_file:
+
+alarm:
+  webhook:                # gets a JSON POST for each alarm
+  webhook_file:
+
+mysql:
+  dsn:                    # user:password@tcp(host:3306)/database; default: embedded SQLite
+  dsn_file:
+  migrate: true           # false for an account with no DDL rights
+  tls:
+    ca_file:
+    cert_file:
+    key_file:
+
+etcd:
+  endpoints: []           # default: the worker registry is in the SQL database
+  prefix: /idmint
+  user:
+  password:
+  password_file:
+  tls:
+    ca_file:
+    cert_file:
+    key_file:
+
+segment:
+  enabled: true
+  cover: 10m              # how long one reservation should last
+  witness: false          # with etcd: a restore of the database repeats nothing
+
+snowflake:
+  enabled: true
+  layout: leaf            # the next six keys adjust it
+  epoch:
+  tick:
+  time_bits:
+  worker_bits:
+  sequence_bits:
+  tag_bits:
+  workers:                # such as 512-1023; default: all
+  datacenter:             # 0 to 31
+  heartbeat: 10s
+  lease_ttl: 30s
+  horizon: 10m            # the registry outage that a node rides out
+  max_lead: 1s

@@ -1,0 +1,84 @@
+package conf
+
+import "strings"
+
+// Key is one setting.
+type Key struct {
+	Name    string // its path in the file, such as mysql.dsn
+	Default string
+	Help    string
+	secret  bool // it has a _file twin, and its value is never shown
+	parser
+}
+
+// Flag is the key's name on the command line, without the dashes.
+func (k Key) Flag() string { return strings.NewReplacer(".", "-", "_", "-").Replace(k.Name) }
+
+// Env is the key's environment variable.
+func (k Key) Env() string { return envPrefix + strings.ToUpper(strings.ReplaceAll(k.Name, ".", "_")) }
+
+const (
+	envPrefix  = "IDMINT_"
+	twinSuffix = "_file"
+)
+
+// Keys lists every key, with the _file twins of the secrets.
+func Keys() []Key { return new(Config).keys() }
+
+func (c *Config) keys() []Key {
+	var keys []Key
+	add := func(name, def string, p parser, help string) {
+		keys = append(keys, Key{Name: name, Default: def, Help: help, parser: p})
+	}
+	secret := func(name string, p parser, help string) {
+		keys = append(keys, Key{Name: name, Help: help, parser: p, secret: true},
+			Key{Name: name + twinSuffix, Help: "a file that holds " + name, parser: parser{Kind: "file"}})
+	}
+	tls := func(store string, t *TLS) {
+		add(store+".tls.ca_file", "", path(&t.caFile), "PEM certificates that vouch for the server; turns TLS on")
+		add(store+".tls.cert_file", "", path(&t.certFile), "PEM client certificate")
+		add(store+".tls.key_file", "", path(&t.keyFile), "PEM key of the client certificate")
+	}
+
+	add("listen", "127.0.0.1:8080", address(&c.Listen), "address to serve on")
+	add("data_dir", "data", path(&c.DataDir), "directory of the embedded store")
+	add("standalone", "false", boolean(&c.Standalone), "allow the embedded store on a non-loopback address: this is the only node")
+	add("node", "", name(&c.Node), "this node's name in the registry (default: host name and port)")
+	add("request_timeout", "2s", duration(&c.RequestTimeout, "1ms", "5m"), "longest that a request waits")
+	add("shutdown_delay", "0s", duration(&c.ShutdownDelay, "0s", "1h"), "how long to keep serving, unready, after SIGTERM")
+	add("log.level", "info", level(&c.Log.Level), "debug, info, warn or error")
+	add("log.format", "auto", oneOf(&c.Log.Format, "auto", "console", "json"), "console, json, or auto: console on a terminal")
+	secret("admin.token", tokens(&c.AdminTokens), "tokens for the admin API")
+	secret("alarm.webhook", webURL(&c.Webhook), "URL that gets a JSON POST for each alarm")
+
+	secret("mysql.dsn", plain(&c.MySQL.DSN), "user:password@tcp(host:3306)/database (default: embedded SQLite)")
+	add("mysql.migrate", "true", boolean(&c.MySQL.Migrate), "create and upgrade the tables at start")
+	tls("mysql", &c.MySQL.TLS)
+
+	add("etcd.endpoints", "", endpoints(&c.Etcd.Endpoints), "etcd members (default: keep the registry in SQL)")
+	add("etcd.prefix", "/idmint", name(&c.Etcd.Prefix), "prefix of all keys in etcd")
+	add("etcd.user", "", plain(&c.Etcd.User), "etcd user")
+	secret("etcd.password", plain(&c.Etcd.Password), "etcd password")
+	tls("etcd", &c.Etcd.TLS)
+
+	add("segment.enabled", "true", boolean(&c.Segment.Enabled), "serve /segment")
+	add("segment.cover", "10m", duration(&c.Segment.Cover, "1ms", "8760h"), "how long one reservation should last")
+	add("segment.witness", "false", boolean(&c.Segment.Witness), "record each range in etcd too, so that a restore of the database repeats nothing")
+
+	s := &c.Snowflake
+	add("snowflake.enabled", "true", boolean(&s.Enabled), "serve /snowflake")
+	add("snowflake.layout", "leaf", plain(&s.preset), "the layout that the next six keys adjust")
+	add("snowflake.epoch", "", instant(&s.epoch), "when time 0 is: a date, an RFC 3339 time, or Unix milliseconds")
+	add("snowflake.tick", "", tick(&s.tick), "the time field's unit, from 1ms to 1s")
+	add("snowflake.time_bits", "", number(&s.timeBits, 1, 61), "width of the time field")
+	add("snowflake.worker_bits", "", number(&s.workerBits, 1, 31), "width of the worker field")
+	add("snowflake.sequence_bits", "", number(&s.sequenceBits, 1, 31), "width of the sequence field")
+	add("snowflake.tag_bits", "", number(&s.tagBits, 0, 31), "width of the tag field, the lowest")
+	add("snowflake.workers", "", span(&s.workers), "worker IDs to use, such as 512-1023 (default: all)")
+	add("snowflake.datacenter", "", number(&s.datacenter, 0, 31), "0 to 31: fixes the upper five worker bits")
+	add("snowflake.heartbeat", "10s", duration(&s.Heartbeat, "10ms", "1h"), "how often to renew the worker ID")
+	add("snowflake.lease_ttl", "30s", duration(&s.LeaseTTL, "100ms", "24h"), "how long a silent node counts as live")
+	add("snowflake.horizon", "10m", duration(&s.Horizon, "100ms", "720h"), "how far ahead time is reserved: the outage that a node rides out")
+	add("snowflake.max_lead", "1s", duration(&s.MaxLead, "0s", "720h"), "how far ahead of the clock a burst may stamp")
+	return keys
+}

@@ -1,0 +1,149 @@
+package conf
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/idmint/idmint/text"
+)
+
+// FileEnv names the YAML file when --config does not.
+const FileEnv = envPrefix + "CONFIG"
+
+const maxFileBytes = 1 << 20
+
+// Sources is where a configuration comes from.
+type Sources struct {
+	File  string
+	Env   []string          // as os.Environ gives it
+	Flags map[string]string // by key name
+}
+
+// value is a key's text, and where it was written.
+type value struct{ text, origin string }
+
+// layer is what one source says, by key name.
+type layer map[string]value
+
+// Load reads and checks a configuration. The warnings are about variables that it does not know.
+func Load(from Sources) (c *Config, warnings []string, err error) {
+	c = new(Config)
+	keys := c.keys()
+	flags, file := layer{}, layer{}
+	for _, key := range keys {
+		if text, ok := from.Flags[key.Name]; ok {
+			flags[key.Name] = value{strings.TrimSpace(text), "--" + key.Flag()}
+		}
+	}
+	env, envFile, warnings := readEnv(keys, from.Env)
+	if from.File == "" {
+		from.File = envFile
+	}
+	if from.File != "" {
+		content, err := readText(from.File)
+		if err != nil {
+			return nil, warnings, fmt.Errorf("configuration file: %w", err)
+		}
+		if file, err = readYAML(keys, from.File, content); err != nil {
+			return nil, warnings, err
+		}
+	}
+	var problems []error
+	for _, key := range keys {
+		if key.set != nil {
+			problems = append(problems, key.load(flags, env, file))
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, warnings, err
+	}
+	return c, warnings, c.resolve()
+}
+
+// readEnv only warns of an unknown variable, since Kubernetes injects IDMINT_PORT and the like. An
+// empty variable counts as not set.
+func readEnv(keys []Key, environ []string) (env layer, file string, warnings []string) {
+	env = layer{}
+	names := map[string]string{}
+	for _, key := range keys {
+		names[key.Env()] = key.Name
+	}
+	for _, pair := range environ {
+		variable, content, _ := strings.Cut(pair, "=")
+		content = strings.TrimSpace(content)
+		switch name, known := names[variable]; {
+		case !strings.HasPrefix(variable, envPrefix) || content == "":
+		case known:
+			env[name] = value{content, variable}
+		case variable == FileEnv:
+			file = content
+		default:
+			warnings = append(warnings, fmt.Sprintf("the variable %s is not a setting, and is ignored%s", variable, text.Suggest(variable, maps.Keys(names))))
+		}
+	}
+	return env, file, warnings
+}
+
+// load sets the key from the first layer that mentions it or its twin.
+func (k Key) load(layers ...layer) error {
+	v := value{}
+	for _, l := range layers {
+		direct, isDirect := l[k.Name]
+		twin, isTwin := l[k.Name+twinSuffix]
+		if isTwin = isTwin && k.secret && twin.text != ""; !isDirect && !isTwin {
+			continue
+		}
+		if v = direct; !isTwin {
+			break
+		}
+		if direct.text != "" {
+			return fmt.Errorf("%s is set by both %s and %s; keep one", k.Name, direct.origin, twin.origin)
+		}
+		content, err := readText(twin.text)
+		if v = (value{strings.TrimSpace(content), twin.text}); err == nil && v.text == "" {
+			err = fmt.Errorf("%s is empty", twin.text)
+		}
+		if err != nil {
+			return fmt.Errorf("%s%s (%s): %w", k.Name, twinSuffix, twin.origin, err)
+		}
+		break
+	}
+	if v.text == "" {
+		v = value{k.Default, "the default"}
+	}
+	if v.text == "" {
+		return nil
+	}
+	want := k.set(v.text)
+	switch {
+	case want == nil:
+		return nil
+	case k.secret || strings.Contains(v.text, "@"):
+		return fmt.Errorf("%s (%s) must be %w", k.Name, v.origin, want)
+	}
+	return fmt.Errorf("%s (%s) must be %w, not %.80q", k.Name, v.origin, want, v.text)
+}
+
+func readText(path string) (string, error) {
+	file, err := os.Open(path) //nolint:gosec // the operator names the file
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	raw, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(raw) > maxFileBytes {
+		return "", fmt.Errorf("%s is larger than 1 MiB", path)
+	}
+	content, err := text.Decode(raw)
+	if err != nil {
+		return "", fmt.Errorf("%s %w", path, err)
+	}
+	return content, nil
+}

@@ -1,0 +1,137 @@
+package conf
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/snowflake"
+)
+
+// resolve checks the keys against each other, and works out what follows from them.
+func (c *Config) resolve() error {
+	if !c.Etcd.InEtcd() {
+		c.Etcd.Prefix = ""
+	}
+	plaintext := slices.ContainsFunc(c.Etcd.Endpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
+	return errors.Join(
+		must(c.Segment.Enabled || c.Snowflake.Enabled, "segment.enabled and snowflake.enabled are both false, which leaves nothing to serve"),
+		must(!c.Segment.Witness || c.Etcd.InEtcd(), "segment.witness needs etcd.endpoints"),
+		must((c.Etcd.User == "") == (c.Etcd.Password == ""), "etcd.user and etcd.password must be set together"),
+		must(!plaintext || c.Etcd.TLS == TLS{}, "etcd.tls is set, but an endpoint begins with http://; write https://"),
+		c.MySQL.TLS.resolve("mysql.tls"),
+		c.Etcd.TLS.resolve("etcd.tls"),
+		c.Snowflake.resolveLayout(),
+	)
+}
+
+func override[T any](to, from *T) {
+	if from != nil {
+		*to = *from
+	}
+}
+
+func (s *Snowflake) resolveLayout() (err error) {
+	if s.Layout, err = snowflake.Preset(s.preset); err != nil {
+		return fmt.Errorf("snowflake.layout: %w", err)
+	}
+	l := &s.Layout
+	if s.tick != nil {
+		l.TickMS = s.tick.Milliseconds()
+	}
+	override(&l.EpochMS, s.epoch)
+	override(&l.TimeBits, s.timeBits)
+	override(&l.WorkerBits, s.workerBits)
+	override(&l.SequenceBits, s.sequenceBits)
+	override(&l.TagBits, s.tagBits)
+	if err := l.Validate(); err != nil {
+		return fmt.Errorf("the snowflake layout is impossible: %w", err)
+	}
+	return errors.Join(
+		s.resolveWorkers(),
+		must(s.Heartbeat < s.LeaseTTL, "snowflake.heartbeat (%s) must be shorter than snowflake.lease_ttl (%s)", s.Heartbeat, s.LeaseTTL),
+		must(s.Heartbeat+time.Duration(l.TickMS)*time.Millisecond <= s.Horizon,
+			"snowflake.horizon (%s) must be longer than snowflake.heartbeat (%s), by at least a tick", s.Horizon, s.Heartbeat),
+	)
+}
+
+func (s *Snowflake) resolveWorkers() error {
+	highest := s.Layout.Workers() - 1
+	s.Workers = dao.Range{Last: highest, Stride: 1}
+	override(&s.Workers, s.workers)
+	if s.Workers.Last > highest {
+		return fmt.Errorf("snowflake.workers ends at %d, but the layout's highest worker ID is %d", s.Workers.Last, highest)
+	}
+	if s.datacenter == nil {
+		return nil
+	}
+	machineBits := s.Layout.WorkerBits - snowflake.DatacenterBits
+	if machineBits < 1 {
+		return fmt.Errorf("snowflake.datacenter needs more than %d worker bits", snowflake.DatacenterBits)
+	}
+	first := int64(*s.datacenter) << machineBits
+	last := first + 1<<machineBits - 1
+	s.Workers.First, s.Workers.Last = max(s.Workers.First, first), min(s.Workers.Last, last)
+	return must(s.Workers.First <= s.Workers.Last, "snowflake.datacenter %d means worker IDs %d to %d, and snowflake.workers has none of them",
+		*s.datacenter, first, last)
+}
+
+func (t *TLS) resolve(section string) error {
+	if *t == (TLS{}) {
+		return nil
+	}
+	if (t.certFile == "") != (t.keyFile == "") {
+		return fmt.Errorf("%s.cert_file and %[1]s.key_file must be set together", section)
+	}
+	t.Config = &tls.Config{MinVersion: tls.VersionTLS12}
+	if t.caFile != "" {
+		pem, err := readText(t.caFile)
+		if err != nil {
+			return fmt.Errorf("%s.ca_file: %w", section, err)
+		}
+		if t.Config.RootCAs = x509.NewCertPool(); !t.Config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+			return fmt.Errorf("%s.ca_file: %s holds no PEM certificate", section, t.caFile)
+		}
+	}
+	if t.certFile == "" {
+		return nil
+	}
+	// Reading at each handshake picks up a renewed certificate without a restart.
+	t.Config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(t.certFile, t.keyFile)
+		return &pair, err
+	}
+	if _, err := t.Config.GetClientCertificate(nil); err != nil {
+		return fmt.Errorf("%s.cert_file and key_file: %w", section, err)
+	}
+	return nil
+}
+
+// Private reports whether some IDs rest on the embedded store alone, so that a second node would
+// repeat them.
+func (c *Config) Private() bool {
+	return c.Embedded() && (c.Segment.Enabled || !c.Etcd.InEtcd())
+}
+
+// CheckServing holds the checks that matter only to a node that is about to serve.
+func (c *Config) CheckServing(nowMS int64) error {
+	host, _, _ := net.SplitHostPort(c.Listen)
+	ip, _ := netip.ParseAddr(host)
+	if c.Private() && !c.Standalone && host != "localhost" && !ip.IsLoopback() {
+		return fmt.Errorf("listen is %s, which other machines can reach, but mysql.dsn is not set, and two nodes on embedded stores would issue the same IDs. "+
+			"Set mysql.dsn for a cluster, or standalone: true (--standalone) if this is the only node", c.Listen)
+	}
+	s := c.Snowflake
+	return errors.Join(
+		must(!s.Enabled || nowMS < s.Layout.End(), "the snowflake layout ran out at %s; it needs a later epoch or more time bits", clock.Format(s.Layout.End())),
+		must(!s.Enabled || s.epoch == nil || *s.epoch <= nowMS, "snowflake.epoch, %s, is in the future", clock.Format(s.Layout.EpochMS)),
+	)
+}

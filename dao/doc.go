@@ -1,0 +1,20 @@
+// Package dao holds the storage contracts: the types, interfaces and errors that every store
+// shares. Package daotest checks a store against them.
+//
+// A write has three outcomes. It is acknowledged (nil), it is known not to have happened
+// (ErrConflict, ErrRegistryChanged), or its outcome is unknown (any other error). A write whose
+// outcome is unknown may still be applied later.
+package dao
+
+import "errors"
+
+var (
+	// ErrConflict means that a compare-and-set found other values, and wrote nothing.
+	ErrConflict = errors.New("another writer came first")
+	// ErrRegistryChanged means that the registry is retired, wiped or replaced. Nothing was written.
+	ErrRegistryChanged = errors.New("the registry no longer has the identity that this node joined")
+	// ErrFormat means that a store's format is one that this build cannot use (rule A3).
+	ErrFormat = errors.New("unusable store format")
+	// ErrRefused means that a store turned down the account or its rights, so retrying is futile.
+	ErrRefused = errors.New("the store refused this configuration")
+)

@@ -1,0 +1,38 @@
+package etcdstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/idmint/idmint/dao"
+)
+
+func (s *Store) witnessKey(counter string) string { return s.prefix + "witness/" + counter }
+
+func padded(n int64) string { return fmt.Sprintf("%019d", n) }
+
+// Top implements dao.Witness.
+func (s *Store) Top(ctx context.Context, counter string) (int64, error) {
+	response, err := s.get(ctx, "read the witness", s.witnessKey(counter))
+	if err != nil || len(response.Kvs) == 0 {
+		return 0, err
+	}
+	top, err := strconv.ParseInt(string(response.Kvs[0].Value), 10, 64)
+	return top, malformed(response.Kvs[0], err)
+}
+
+// RaiseTop implements dao.Witness.
+func (s *Store) RaiseTop(ctx context.Context, identity, counter string, r dao.Range) error {
+	key := s.witnessKey(counter)
+	put := clientv3.OpPut(key, padded(r.Last))
+	// Comparing a value fails on a missing key, so that case needs a comparison of its own.
+	_, err := s.fenced(ctx, "write the witness", identity, put, clientv3.Compare(clientv3.Value(key), "<", padded(r.First)))
+	if errors.Is(err, dao.ErrConflict) {
+		_, err = s.fenced(ctx, "write the witness", identity, put, clientv3.Compare(clientv3.CreateRevision(key), "=", 0))
+	}
+	return err
+}

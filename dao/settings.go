@@ -1,0 +1,35 @@
+package dao
+
+import "context"
+
+// Location says where a registry lives. With no endpoints, it is in the SQL database.
+type Location struct {
+	Endpoints []string `json:"endpoints,omitempty"`
+	Prefix    string   `json:"prefix,omitempty"`
+}
+
+// InEtcd reports whether the registry is in etcd.
+func (l Location) InEtcd() bool { return len(l.Endpoints) > 0 }
+
+// Settings is what all nodes of a deployment must agree on (rule A1). A store refuses, with
+// ErrFormat, settings that hold a field unknown to this build.
+type Settings struct {
+	Revision int64  `json:"-"` // 0 until the first node records them
+	Stamp    string `json:"-"` // random, and replaced by each adoption (rule A2)
+
+	Store    string `json:"store"`              // the identity of this database
+	Adopting bool   `json:"adopting,omitempty"` // an adoption has begun and not ended
+	Witness  bool   `json:"witness,omitempty"`
+
+	Registry string   `json:"registry,omitempty"` // its identity; empty until a node has used one
+	Location Location `json:"location,omitzero"`
+	Layout   Layout   `json:"layout,omitzero"` // a copy that outlives a lost registry
+}
+
+// SettingsStore keeps the settings.
+type SettingsStore interface {
+	// Settings returns ErrFormat if the store needs a newer reader.
+	Settings(ctx context.Context) (Settings, error)
+	// SwapSettings writes next if the stored settings still have next.Revision.
+	SwapSettings(ctx context.Context, next Settings) error
+}

@@ -1,0 +1,80 @@
+package sqlstore
+
+import (
+	"context"
+	"fmt"
+
+	"gorm.io/gorm"
+
+	"github.com/idmint/idmint/dao"
+)
+
+// storeFormat is the format columns of idmint_store.
+type storeFormat struct {
+	Format    int
+	MinReader int
+}
+
+func (f storeFormat) readable() error {
+	if f.MinReader > Format {
+		return fmt.Errorf("%w: the database has format %d, which needs a reader of format %d; this build reads format %d, so upgrade idmint",
+			dao.ErrFormat, f.Format, f.MinReader, Format)
+	}
+	return nil
+}
+
+// format is 0 for a database with no tables.
+func (s *Store) format(ctx context.Context) (int, error) {
+	var f storeFormat
+	err := s.db.WithContext(ctx).Raw("SELECT format, min_reader FROM idmint_store WHERE id = 1").Scan(&f).Error
+	if err != nil && !s.engine.isNoTable(err) {
+		return 0, s.fail("read the database's format", err)
+	}
+	return f.Format, f.readable()
+}
+
+// CheckFormat fails with dao.ErrFormat unless this build can use the tables as they are.
+func (s *Store) CheckFormat(ctx context.Context) error {
+	have, err := s.format(ctx)
+	if err == nil && have < Format {
+		return fmt.Errorf("%w: the database has format %d and this build needs %d; run `idmint migrate` with an account that has DDL rights, or apply `idmint schema --from %[2]d`",
+			dao.ErrFormat, have, Format)
+	}
+	return err
+}
+
+// Migrate brings the tables up to Format, and returns the format that it found. It runs no DDL on
+// tables that are current. The seeds become rows of a new store only.
+func (s *Store) Migrate(ctx context.Context, seeds ...dao.Biz) (int, error) {
+	have, err := s.format(ctx)
+	if err != nil || have >= Format {
+		return have, err
+	}
+	db := s.db.WithContext(ctx)
+	for _, m := range migrations()[have:] {
+		statements, record := m.render(s.engine)
+		if err := s.apply(db, statements, seeds); err != nil {
+			return have, s.fail(fmt.Sprintf("migrate to format %d (an account with no DDL rights needs `idmint schema` applied first)", m.format), err)
+		}
+		if err := db.Exec(record).Error; err != nil {
+			return have, s.fail("record the format", err)
+		}
+	}
+	return have, nil
+}
+
+func (s *Store) apply(db *gorm.DB, statements []string, seeds []dao.Biz) error {
+	for _, statement := range statements {
+		if err := db.Exec(statement).Error; err != nil {
+			return err
+		}
+	}
+	for _, seed := range seeds {
+		err := db.Exec("INSERT INTO idmint_sequence (biz_code, description, update_time) SELECT ?, ?, "+s.engine.now+
+			" FROM idmint_store WHERE format = 0", seed.Code, seed.Description).Error
+		if err != nil && !s.engine.isDuplicate(err) {
+			return err
+		}
+	}
+	return nil
+}

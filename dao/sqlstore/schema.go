@@ -1,0 +1,104 @@
+package sqlstore
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Format is the version of the tables that this build writes and needs.
+const Format = 1
+
+// migration takes the tables to its format from the one before. MySQL cannot roll back DDL, so each
+// statement must be harmless to repeat: then many nodes can run them at once, or one can die midway.
+type migration struct {
+	format     int
+	minReader  int // the oldest format whose builds can still use the tables
+	statements []string
+}
+
+func migrations() []migration {
+	return []migration{{format: 1, minReader: 1, statements: []string{
+		`CREATE TABLE IF NOT EXISTS idmint_store (
+  id         INT NOT NULL PRIMARY KEY,
+  format     INT NOT NULL,
+  min_reader INT NOT NULL,
+  changes    BIGINT NOT NULL
+){options}`,
+		`CREATE TABLE IF NOT EXISTS idmint_settings (
+  name     {token} NOT NULL PRIMARY KEY,
+  revision BIGINT NOT NULL,
+  stamp    {token} NOT NULL,
+  body     TEXT NOT NULL
+){options}`,
+		`CREATE TABLE IF NOT EXISTS idmint_sequence (
+  biz_code        {code} NOT NULL PRIMARY KEY,
+  max_id          BIGINT NOT NULL DEFAULT 0,
+  step            BIGINT NOT NULL DEFAULT 1000,
+  max_step        BIGINT NOT NULL DEFAULT 1000000,
+  ceiling         BIGINT NOT NULL DEFAULT 9223372036854775807,
+  description     VARCHAR(256) NOT NULL DEFAULT '',
+  mode            VARCHAR(32) NOT NULL DEFAULT 'segment',
+  features        VARCHAR(256) NOT NULL DEFAULT '',
+  halted          BOOLEAN NOT NULL DEFAULT FALSE,
+  deleted         BOOLEAN NOT NULL DEFAULT FALSE,
+  rewound_from    BIGINT NOT NULL DEFAULT 0,
+  generation      BIGINT NOT NULL DEFAULT 0,
+  drop_generation BIGINT NOT NULL DEFAULT 0,
+  version         BIGINT NOT NULL DEFAULT 0,
+  update_time     {time} NOT NULL DEFAULT '1970-01-01 00:00:00'
+){options}`,
+		`CREATE TABLE IF NOT EXISTS idmint_change (
+  number   BIGINT NOT NULL PRIMARY KEY,
+  token    {token} NOT NULL,
+  biz_code {code} NOT NULL
+){options}`,
+		`CREATE TABLE IF NOT EXISTS idmint_worker (
+  worker_id      BIGINT NOT NULL PRIMARY KEY,
+  revision       BIGINT NOT NULL,
+  owner          {token} NOT NULL,
+  node           VARCHAR(255) NOT NULL,
+  claim_order    BIGINT NOT NULL,
+  last_seen      BIGINT NOT NULL,
+  reserved_until BIGINT NOT NULL,
+  lease_owner    {token} NOT NULL DEFAULT '',
+  lease_from     BIGINT NOT NULL DEFAULT 0,
+  lease_until    BIGINT NOT NULL DEFAULT 0
+){options}`,
+		`INSERT {ignore} INTO idmint_store (id, format, min_reader, changes) VALUES (1, 0, 0, 0)`,
+	}}}
+}
+
+// render gives the statements in an engine's SQL, and the one that records them as done.
+func (m migration) render(e engine) (statements []string, record string) {
+	for _, statement := range m.statements {
+		for placeholder, text := range e.schema {
+			statement = strings.ReplaceAll(statement, placeholder, text)
+		}
+		statements = append(statements, statement)
+	}
+	return statements, fmt.Sprintf("UPDATE idmint_store SET format = %d, min_reader = %d WHERE id = 1 AND format < %[1]d",
+		m.format, m.minReader)
+}
+
+// Schema is the MySQL script that takes a database from a format (0 for none) to Format.
+func Schema(from int) string {
+	var script strings.Builder
+	for _, m := range migrations() {
+		if m.format > from {
+			statements, record := m.render(mysqlEngine())
+			fmt.Fprintf(&script, "-- Format %d\n%s;\n\n%s;\n\n", m.format, strings.Join(statements, ";\n\n"), record)
+		}
+	}
+	return script.String()
+}
+
+// Grants are the statements that give an account all that a node needs, and no DDL rights.
+func Grants(account string) []string {
+	return []string{
+		"GRANT SELECT, UPDATE ON idmint_store TO " + account,
+		"GRANT SELECT, INSERT, UPDATE ON idmint_settings TO " + account,
+		"GRANT SELECT, INSERT, UPDATE ON idmint_sequence TO " + account,
+		"GRANT SELECT, INSERT, DELETE ON idmint_change TO " + account,
+		"GRANT SELECT, INSERT, UPDATE ON idmint_worker TO " + account,
+	}
+}

@@ -1,0 +1,77 @@
+package sqlstore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/idmint/idmint/dao"
+)
+
+// The rows of idmint_settings.
+const (
+	deploymentRow = "deployment"
+	registryRow   = "registry"
+)
+
+// document is a row of idmint_settings. A missing row has revision 0.
+type document struct {
+	Revision int64
+	Stamp    string
+	Body     string
+}
+
+func (s *Store) document(ctx context.Context, name string) (document, error) {
+	var row struct {
+		Store    storeFormat `gorm:"embedded"`
+		Document document    `gorm:"embedded"`
+	}
+	result := s.db.WithContext(ctx).Raw(`SELECT format, min_reader, revision, stamp, body
+		FROM idmint_store LEFT JOIN idmint_settings ON name = ? WHERE id = 1`, name).Scan(&row)
+	if result.Error != nil {
+		return document{}, s.fail("read the "+name+" settings", result.Error)
+	}
+	if result.RowsAffected == 0 {
+		return document{}, errors.New("idmint_store is empty; is a restore under way?")
+	}
+	return row.Document, row.Store.readable()
+}
+
+func (s *Store) swapDocument(ctx context.Context, name string, d document) error {
+	var result *gorm.DB
+	if db := s.db.WithContext(ctx); d.Revision == 0 {
+		result = db.Exec("INSERT INTO idmint_settings (name, revision, stamp, body) VALUES (?, 1, ?, ?)", name, d.Stamp, d.Body)
+	} else {
+		result = db.Exec("UPDATE idmint_settings SET revision = revision + 1, stamp = ?, body = ? WHERE name = ? AND revision = ?",
+			d.Stamp, d.Body, name, d.Revision)
+	}
+	return s.swapped("write the "+name+" settings", result)
+}
+
+// Settings implements dao.SettingsStore.
+func (s *Store) Settings(ctx context.Context) (dao.Settings, error) {
+	d, err := s.document(ctx, deploymentRow)
+	if err != nil || d.Revision == 0 {
+		return dao.Settings{}, err
+	}
+	settings := dao.Settings{Revision: d.Revision, Stamp: d.Stamp}
+	decoder := json.NewDecoder(strings.NewReader(d.Body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&settings); err != nil {
+		return dao.Settings{}, fmt.Errorf("%w: the deployment uses a setting that this build does not know, so upgrade idmint: %w", dao.ErrFormat, err)
+	}
+	return settings, nil
+}
+
+// SwapSettings implements dao.SettingsStore.
+func (s *Store) SwapSettings(ctx context.Context, next dao.Settings) error {
+	body, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	return s.swapDocument(ctx, deploymentRow, document{next.Revision, next.Stamp, string(body)})
+}

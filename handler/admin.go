@@ -1,0 +1,177 @@
+package handler
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/clock"
+)
+
+const (
+	defaultPage = 100
+	maxPage     = 1000
+)
+
+// admin puts a route behind the token, on loopback too: behind nginx, every caller is loopback.
+func (api *API) admin(serve endpoint) gin.HandlerFunc {
+	return api.route(func(c *gin.Context) error {
+		if err := api.authorize(c.GetHeader("Authorization")); err != nil {
+			return err
+		}
+		return serve(c)
+	})
+}
+
+func (api *API) authorize(header string) error {
+	if len(api.cfg.AdminTokens) == 0 {
+		return service.Fail(service.ErrUnauthorized, "the admin API is off on this node, because admin.token (IDMINT_ADMIN_TOKEN) is not set")
+	}
+	scheme, token, _ := strings.Cut(header, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return service.Fail(service.ErrUnauthorized, "send the admin token in the header `Authorization: Bearer <token>`")
+	}
+	given, matches := sha256.Sum256([]byte(strings.TrimSpace(token))), 0
+	for _, token := range api.cfg.AdminTokens {
+		wanted := sha256.Sum256([]byte(token))
+		matches |= subtle.ConstantTimeCompare(given[:], wanted[:])
+	}
+	if matches == 0 {
+		return service.Fail(service.ErrUnauthorized, "the token is not this node's admin.token")
+	}
+	return nil
+}
+
+// bizView is a row as the API shows it.
+type bizView struct {
+	Code        string `json:"biz_code"`
+	MaxID       int64  `json:"max_id,string"`
+	Step        int64  `json:"step,string"`
+	MaxStep     int64  `json:"max_step,string"`
+	Ceiling     int64  `json:"ceiling,string"`
+	Description string `json:"description"`
+	Mode        string `json:"mode"`
+	Halted      bool   `json:"halted"`
+	RewoundFrom int64  `json:"rewound_from,string,omitempty"`
+	Version     int64  `json:"version,string"`
+	UpdateTime  string `json:"update_time"`
+}
+
+func viewBiz(row dao.Biz) bizView {
+	return bizView{
+		Code: row.Code, MaxID: row.MaxID, Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
+		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom,
+		Version: row.Version, UpdateTime: clock.Format(row.UpdateTime.UnixMilli()),
+	}
+}
+
+func readBizBody(c *gin.Context) (bizBody, error) {
+	body, err := readBody(c, maxAdminBytes)
+	if err != nil {
+		return bizBody{}, err
+	}
+	return parseBizBody(body)
+}
+
+func (api *API) createBiz(c *gin.Context) error {
+	body, err := readBizBody(c)
+	if err != nil {
+		return err
+	}
+	if body.code == nil {
+		return invalid("biz_code is required")
+	}
+	row, err := api.cfg.Catalog.Create(c.Request.Context(), *body.code, body.Fields)
+	if err == nil {
+		c.Header("Location", "/admin/biz/"+url.PathEscape(row.Code))
+		c.JSON(http.StatusCreated, viewBiz(row))
+	}
+	return err
+}
+
+func (api *API) updateBiz(c *gin.Context) error {
+	body, err := readBizBody(c)
+	if err != nil {
+		return err
+	}
+	if body.code != nil && *body.code != c.Param("biz") {
+		return invalid("biz_code cannot be changed; create another biz")
+	}
+	row, err := api.cfg.Catalog.Update(c.Request.Context(), c.Param("biz"), body.Fields)
+	if err == nil {
+		c.JSON(http.StatusOK, viewBiz(row))
+	}
+	return err
+}
+
+func (api *API) getBiz(c *gin.Context) error {
+	row, err := api.cfg.Catalog.Get(c.Request.Context(), c.Param("biz"))
+	if err == nil {
+		c.JSON(http.StatusOK, viewBiz(row))
+	}
+	return err
+}
+
+func (api *API) deleteBiz(c *gin.Context) error {
+	err := api.cfg.Catalog.Delete(c.Request.Context(), c.Param("biz"))
+	if err == nil {
+		c.Status(http.StatusNoContent)
+	}
+	return err
+}
+
+func (api *API) listBizs(c *gin.Context) error {
+	page, err := parsePage(c.Request.URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	rows, next, err := api.cfg.Catalog.List(c.Request.Context(), page)
+	if err != nil {
+		return err
+	}
+	list := struct {
+		Items []bizView `json:"items"`
+		Next  string    `json:"next"`
+	}{make([]bizView, len(rows)), next}
+	for i, row := range rows {
+		list.Items[i] = viewBiz(row)
+	}
+	c.JSON(http.StatusOK, list)
+	return nil
+}
+
+// parsePage refuses an unknown parameter, since a misspelt `after` would page for ever.
+func parsePage(raw string) (dao.Page, error) {
+	page := dao.Page{Limit: defaultPage}
+	values, err := url.ParseQuery(raw)
+	if err != nil {
+		return page, invalid("the query is malformed: %v", err)
+	}
+	for name := range values {
+		value := values.Get(name)
+		switch {
+		case !utf8.ValidString(value):
+			return page, invalid("%.40q is not UTF-8 text", name)
+		case name == "after":
+			page.After = value
+		case name == "search":
+			page.Search = strings.TrimSpace(value)
+		case name == "limit":
+			limit, err := parseBetween(name, value, 1, maxPage)
+			if err != nil {
+				return page, err
+			}
+			page.Limit = int(limit)
+		default:
+			return page, invalid("%.40q is not a parameter of this route; it takes search, limit and after", name)
+		}
+	}
+	return page, nil
+}

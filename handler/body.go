@@ -1,0 +1,120 @@
+package handler
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/text"
+)
+
+const (
+	maxAdminBytes = 64 << 10
+	maxFormBytes  = 4 << 10
+)
+
+func readBody(c *gin.Context, limit int64) (string, error) {
+	raw, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return "", service.Fail(errTooLarge, "the body is over this route's limit of %d KiB", limit>>10)
+	}
+	if err != nil {
+		return "", invalid("the body was cut off, or too slow")
+	}
+	body, err := text.Decode(raw)
+	if err != nil {
+		return "", invalid("the body %v", err)
+	}
+	return strings.TrimSpace(body), nil
+}
+
+// bizBody is the body of a POST or PATCH.
+type bizBody struct {
+	code *string
+	biz.Fields
+}
+
+// fields gives each field's name, and how to read it.
+func (b *bizBody) fields() map[string]func(json.RawMessage) error {
+	return map[string]func(json.RawMessage) error{
+		"biz_code":    into(&b.code, "a string"),
+		"max_id":      intoInt(&b.MaxID),
+		"step":        intoInt(&b.Step),
+		"max_step":    intoInt(&b.MaxStep),
+		"ceiling":     intoInt(&b.Ceiling),
+		"description": into(&b.Description, "a string"),
+		"mode":        into(&b.Mode, "a string"),
+		"halted":      into(&b.Halted, "true or false"),
+	}
+}
+
+func into[T any](field **T, want string) func(json.RawMessage) error {
+	return func(raw json.RawMessage) error {
+		if json.Unmarshal(raw, field) != nil {
+			return errors.New(want)
+		}
+		return nil
+	}
+}
+
+// intoInt takes a number or a string, and never goes through a float.
+func intoInt(field **int64) func(json.RawMessage) error {
+	return func(raw json.RawMessage) error {
+		if string(raw) == "null" {
+			return nil
+		}
+		n, err := strconv.ParseInt(strings.Trim(string(raw), `" `), 10, 64)
+		if err != nil {
+			return errors.New("a whole number in plain digits, at most 9223372036854775807")
+		}
+		*field = &n
+		return nil
+	}
+}
+
+func parseBizBody(body string) (bizBody, error) {
+	var b bizBody
+	err := parseObject(body, b.fields())
+	return b, err
+}
+
+// parseObject reads one JSON object, and refuses a field that is unknown or repeated.
+func parseObject(body string, fields map[string]func(json.RawMessage) error) error {
+	if !strings.HasPrefix(body, "{") {
+		return invalid(`the body must be a JSON object, such as {"biz_code":"order"}`)
+	}
+	if err := json.Unmarshal([]byte(body), new(json.RawMessage)); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return invalid("the body is not valid JSON: %v, at byte %d", err, syntax.Offset)
+		}
+		return invalid("the body is not valid JSON: %v", err)
+	}
+	decoder := json.NewDecoder(strings.NewReader(body))
+	_, _ = decoder.Token() // the body is valid, so the decoder cannot fail
+	for seen := map[string]bool{}; decoder.More(); {
+		var raw json.RawMessage
+		token, _ := decoder.Token()
+		_ = decoder.Decode(&raw)
+		name, _ := token.(string)
+		read, known := fields[name]
+		switch {
+		case !known:
+			return invalid("%.40q is not a field that can be set%s", name, text.Suggest(name, maps.Keys(fields)))
+		case seen[name]:
+			return invalid("%s is given twice", name)
+		}
+		if want := read(raw); want != nil {
+			return invalid("%s must be %v, not %.40s", name, want, string(raw))
+		}
+		seen[name] = true
+	}
+	return nil
+}

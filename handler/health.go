@@ -1,0 +1,75 @@
+package handler
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/idmint/idmint/service"
+)
+
+// The states of a node or of one generator.
+const (
+	stateReady       = "ready"
+	stateDegraded    = "degraded"
+	stateStarting    = "starting"
+	stateDraining    = "draining"
+	stateUnavailable = "unavailable"
+)
+
+// readiness is the body of a health check.
+type readiness struct {
+	Status string `json:"status"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func healthz(c *gin.Context) error {
+	c.JSON(http.StatusOK, readiness{Status: "ok"})
+	return nil
+}
+
+// readyz speaks for one generator, or for all that are enabled.
+func (api *API) readyz(generator string) endpoint {
+	return func(c *gin.Context) error {
+		r := api.readiness(generator)
+		if r.Status != stateReady && r.Status != stateDegraded {
+			return service.Fail(errNotReady, "%s", strings.TrimSuffix("this node is "+r.Status+": "+r.Detail, ": "))
+		}
+		c.JSON(http.StatusOK, r)
+		return nil
+	}
+}
+
+// readiness is lenient, so that an orchestrator does not remove every node while they still hold IDs.
+func (api *API) readiness(only string) readiness {
+	healths := map[string]service.Health{}
+	if api.cfg.Catalog != nil && only != "snowflake" {
+		healths["segment"] = api.cfg.Catalog.Health(api.cfg.Guard.Status().Health)
+	}
+	if api.cfg.Keeper != nil && only != "segment" {
+		healths["snowflake"] = api.cfg.Keeper.Status().Health
+	}
+	var starting, serving bool
+	var problems []string
+	for _, name := range slices.Sorted(maps.Keys(healths)) {
+		h := healths[name]
+		starting, serving = starting || h.Starting, serving || h.Serving
+		if h.Problem != nil {
+			problems = append(problems, name+": "+service.Detail(h.Problem))
+		}
+	}
+	switch detail := strings.Join(problems, ". "); {
+	case api.draining.Load():
+		return readiness{Status: stateDraining}
+	case starting:
+		return readiness{Status: stateStarting}
+	case !serving:
+		return readiness{stateUnavailable, detail}
+	case len(problems) > 0:
+		return readiness{stateDegraded, detail}
+	}
+	return readiness{Status: stateReady}
+}

@@ -1,0 +1,145 @@
+package handler
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/clock"
+)
+
+// maxBuffers bounds the buffers in a status.
+const maxBuffers = 1000
+
+type statusView struct {
+	Node    string `json:"node"`
+	Version string `json:"version"`
+	readiness
+	Database  storeView      `json:"database"`
+	Registry  storeView      `json:"registry"`
+	Segment   *segmentView   `json:"segment,omitempty"`
+	Snowflake *snowflakeView `json:"snowflake,omitempty"`
+	Alarms    []alarm.Alarm  `json:"alarms"`
+}
+
+type storeView struct {
+	Kind     string `json:"kind"`
+	Identity string `json:"identity"`
+	Problem  string `json:"problem,omitempty"`
+}
+
+type segmentView struct {
+	Bizs    int          `json:"bizs"`
+	Buffers []bufferView `json:"buffers"`
+}
+
+type bufferView struct {
+	Code   string      `json:"biz_code"`
+	Left   int64       `json:"left,string"`
+	Ranges []rangeView `json:"ranges"`
+}
+
+type rangeView struct {
+	First  int64 `json:"first,string"`
+	Last   int64 `json:"last,string"`
+	Stride int64 `json:"stride"`
+}
+
+type snowflakeView struct {
+	Worker        *int64     `json:"worker"`
+	ReservedUntil string     `json:"reserved_until,omitempty"`
+	Layout        dao.Layout `json:"layout"`
+	Clock         clockView  `json:"clock"`
+}
+
+type clockView struct {
+	Time     string `json:"time"`
+	Tier     string `json:"tier"`
+	BehindMS int64  `json:"behind_ms"`
+}
+
+func (api *API) status(c *gin.Context) error {
+	guard := api.cfg.Guard.Status()
+	view := statusView{
+		Node: api.cfg.Node, Version: api.cfg.Version, readiness: api.readiness(""), Alarms: api.cfg.Alarms.Active(),
+		Database: storeView{api.cfg.Database, guard.Store, describe(guard.Problem)},
+		Registry: storeView{Kind: api.cfg.Registry, Identity: guard.Registry},
+	}
+	if api.cfg.Catalog != nil {
+		view.Segment = api.viewSegment(c.Query("biz"))
+	}
+	if keeper := api.cfg.Keeper; keeper != nil {
+		s := keeper.Status()
+		view.Registry.Problem = describe(s.Problem)
+		view.Snowflake = &snowflakeView{
+			Layout: dao.Layout(keeper.Layout()),
+			Clock:  clockView{clock.Format(s.Reading.Wall), s.Reading.Tier.String(), s.Reading.Behind().Milliseconds()},
+		}
+		if s.Worker >= 0 {
+			view.Snowflake.Worker, view.Snowflake.ReservedUntil = &s.Worker, clock.Format(s.ReservedUntil)
+		}
+	}
+	c.JSON(http.StatusOK, view)
+	return nil
+}
+
+func describe(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (api *API) viewSegment(only string) *segmentView {
+	view := &segmentView{Buffers: []bufferView{}}
+	for code, held := range api.cfg.Catalog.Holdings() {
+		view.Bizs++
+		if only != "" && code != only {
+			continue
+		}
+		buffer := bufferView{Code: code}
+		for _, r := range held {
+			buffer.Left += r.Len()
+			buffer.Ranges = append(buffer.Ranges, rangeView(r))
+		}
+		view.Buffers = append(view.Buffers, buffer)
+	}
+	slices.SortFunc(view.Buffers, func(a, b bufferView) int { return cmp.Compare(a.Code, b.Code) })
+	view.Buffers = view.Buffers[:min(len(view.Buffers), maxBuffers)]
+	return view
+}
+
+type workerView struct {
+	Worker        int64  `json:"worker"`
+	Node          string `json:"node"`
+	Live          bool   `json:"live"`
+	Owner         string `json:"owner"`
+	LastSeen      string `json:"last_seen"`
+	ReservedUntil string `json:"reserved_until"`
+}
+
+func (api *API) workers(c *gin.Context) error {
+	workers, err := api.cfg.Keeper.Workers(c.Request.Context())
+	if err != nil {
+		return err
+	}
+	list := struct {
+		Items []workerView `json:"items"`
+	}{make([]workerView, len(workers))}
+	for i, w := range workers {
+		list.Items[i] = workerView{w.ID, w.Node, w.Live, w.Owner, clock.Format(w.LastSeen), clock.Format(w.ReservedUntil)}
+	}
+	c.JSON(http.StatusOK, list)
+	return nil
+}
+
+func (api *API) acceptClock(c *gin.Context) error {
+	if err := api.cfg.Keeper.AcceptClock(c.Request.Context()); err != nil {
+		return err
+	}
+	return api.status(c)
+}

@@ -1,0 +1,34 @@
+package biz
+
+import (
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/idmint/idmint/service"
+)
+
+const maxCodeLength = 128
+
+// ParseCode checks a biz code, and returns it in NFC.
+func ParseCode(text string) (string, error) {
+	code := norm.NFC.String(text)
+	if n := utf8.RuneCountInString(code); n == 0 || n > maxCodeLength {
+		return "", service.Fail(service.ErrInvalid, "biz_code must have 1 to %d characters, and has %d", maxCodeLength, n)
+	}
+	afterLetter := false
+	for i, r := range code {
+		// Many scripts cannot write a word without combining marks.
+		letter := unicode.IsLetter(r) || (afterLetter && unicode.In(r, unicode.Mn, unicode.Mc))
+		invisible := unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+		switch punctuation := r == '_' || r == '.' || r == ':' || r == '-'; {
+		case invisible || (!letter && !unicode.IsDigit(r) && !punctuation):
+			return "", service.Fail(service.ErrInvalid, "biz_code may hold only letters, digits and _ . : - but has %+q", r)
+		case punctuation && i == 0:
+			return "", service.Fail(service.ErrInvalid, "biz_code must begin with a letter or digit, not %q", r)
+		}
+		afterLetter = letter
+	}
+	return code, nil
+}

@@ -1,0 +1,106 @@
+package biz
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/segment"
+)
+
+// Codes that this node has not seen are looked up together, one round at a time, with a pause after
+// a round that missed. So a flood of unknown codes costs the database at most 50 rounds a second,
+// leaves nothing in memory, and does not keep a real biz out.
+const (
+	maxRound  = 10_000
+	missPause = 20 * time.Millisecond
+)
+
+type lookups struct {
+	wake chan struct{}
+	mu   sync.Mutex
+	next *round // nil if no one waits
+}
+
+// round is one read of the database. Its results may be read once done is closed.
+type round struct {
+	codes map[string]struct{}
+	done  chan struct{}
+	rows  map[string]dao.Biz
+	err   error
+}
+
+// lookUp finds a live row, by a read that is sent after the call.
+func (c *Catalog) lookUp(ctx context.Context, code string) (dao.Biz, error) {
+	r := c.lookups.join(code)
+	if r == nil {
+		return dao.Biz{}, service.Fail(service.ErrStoreUnavailable, "this node is looking up too many biz codes at once; try again")
+	}
+	if err := service.Await(ctx, r.done); err != nil {
+		return dao.Biz{}, service.Unavailable("the database", err)
+	}
+	row, found := r.rows[code]
+	if r.err == nil && !found {
+		return row, segment.Unknown(code)
+	}
+	return row, r.err
+}
+
+func (l *lookups) join(code string) *round {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.next == nil {
+		l.next = &round{codes: map[string]struct{}{}, done: make(chan struct{}), rows: map[string]dao.Biz{}}
+		service.Nudge(l.wake)
+	}
+	if len(l.next.codes) >= maxRound {
+		return nil
+	}
+	l.next.codes[code] = struct{}{}
+	return l.next
+}
+
+func (l *lookups) take() *round {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := l.next
+	l.next = nil
+	return r
+}
+
+func (c *Catalog) serveLookups(ctx context.Context) {
+	for {
+		select {
+		case <-c.lookups.wake:
+		case <-ctx.Done():
+			return
+		}
+		r := c.lookups.take()
+		rows, err := c.read(ctx, slices.Sorted(maps.Keys(r.codes))...)
+		for _, row := range rows {
+			if !row.Deleted {
+				r.rows[row.Code] = row
+			}
+		}
+		r.err = err
+		close(r.done)
+		if len(r.rows) < len(r.codes) {
+			_ = service.Sleep(ctx, missPause)
+		}
+	}
+}
+
+// read fetches rows, once this node has joined the deployment.
+func (c *Catalog) read(ctx context.Context, codes ...string) ([]dao.Biz, error) {
+	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
+	defer cancel()
+	if _, err := c.cfg.Gate.Stamp(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := c.cfg.Store.Bizs(ctx, codes...)
+	return rows, service.Unavailable("the database", err)
+}

@@ -1,0 +1,71 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of failure that a caller can tell apart.
+var (
+	ErrInvalid          = errors.New("invalid request")
+	ErrUnauthorized     = errors.New("unauthorized")
+	ErrUnknownBiz       = errors.New("unknown biz")
+	ErrExists           = errors.New("the biz exists")
+	ErrExhausted        = errors.New("no IDs left")
+	ErrHalted           = errors.New("the biz is halted")
+	ErrUnsupported      = errors.New("the biz needs a newer build")
+	ErrStoreUnavailable = errors.New("store unavailable")
+	ErrNoWorker         = errors.New("no worker ID")
+	ErrClockBehind      = errors.New("the clock is behind")
+	ErrClockOffline     = errors.New("the clock is not trusted")
+)
+
+// Failure is an error of one of those kinds. Detail is fit for any caller and says what to do.
+// Cause may name hosts and accounts, so it is for logs and admins only.
+type Failure struct {
+	Kind   error
+	Detail string
+	Cause  error
+}
+
+// Fail makes a Failure with no cause.
+func Fail(kind error, format string, args ...any) error {
+	return &Failure{Kind: kind, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Unavailable is the Failure for a store that gave an error or no answer. A cause that is already a
+// Failure, or nil, is returned as it is.
+func Unavailable(store string, cause error) error {
+	if _, ok := errors.AsType[*Failure](cause); ok || cause == nil {
+		return cause
+	}
+	return &Failure{ErrStoreUnavailable, store + " is not answering; try again or try another node (this node's log has the cause)", cause}
+}
+
+// Stopping is the Failure for a request that arrives after the node has stopped issuing.
+func Stopping() error {
+	return Fail(ErrStoreUnavailable, "this node is stopping; try another node")
+}
+
+func (f *Failure) Error() string {
+	if f.Cause == nil {
+		return f.Detail
+	}
+	return f.Detail + ": " + f.Cause.Error()
+}
+
+// Unwrap lets errors.Is see both the kind and the cause.
+func (f *Failure) Unwrap() []error {
+	if f.Cause == nil {
+		return []error{f.Kind}
+	}
+	return []error{f.Kind, f.Cause}
+}
+
+// Detail is the part of an error's text that any caller may see.
+func Detail(err error) string {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		return f.Detail
+	}
+	return "internal error; this node's log has the cause"
+}

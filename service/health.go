@@ -1,0 +1,8 @@
+package service
+
+// Health is how one generator stands.
+type Health struct {
+	Starting bool  // it is not up, and has not failed its first try
+	Serving  bool  // it can issue IDs now
+	Problem  error // why it cannot, or why it will not for long
+}

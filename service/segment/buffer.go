@@ -1,0 +1,196 @@
+package segment
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+)
+
+// refusalLife is how long a refusal is repeated from memory before the row is read again.
+const refusalLife = 250 * time.Millisecond
+
+// Buffer holds this node's ranges of one biz. Its lock is its own, and is never held across I/O.
+type Buffer struct {
+	pool     *Pool
+	reserver reserver
+
+	mu      sync.Mutex
+	held    []dao.Range   // the unused numbers, ascending: the current range, then the next
+	left    int64         // how many that is
+	refill  int64         // the next range is due once left has fallen to this
+	waiters []*waiter     // in order of arrival
+	flight  chan struct{} // wakes the refill in flight; nil if there is none
+	closed  bool
+
+	dropGeneration int64
+	ceiling        int64
+	refusal        error // the database's last word, if that was no
+	refusedAt      time.Time
+	failure        error // why the refill in flight is being retried
+
+	last dao.Counter // the row as this node's last reservation left it
+	pace pace
+}
+
+// waiter is a request that found too few numbers.
+type waiter struct {
+	n     int64
+	batch *service.Batch
+	done  chan error
+}
+
+// TryDraw adds n numbers to batch if they are in memory. It neither waits nor allocates.
+func (b *Buffer) TryDraw(n int64, batch *service.Batch) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.left < n {
+		return false
+	}
+	b.take(n, batch)
+	if b.flight == nil && b.needsRefill() && b.standingRefusal() == nil {
+		b.launch()
+	}
+	return true
+}
+
+// Draw adds n numbers to batch, or none. It waits for a refill until ctx ends.
+func (b *Buffer) Draw(ctx context.Context, n int64, batch *service.Batch) error {
+	w := &waiter{n, batch, make(chan error, 1)}
+	b.enqueue(w)
+	select {
+	case err := <-w.done:
+		return err
+	case <-ctx.Done():
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	i := slices.Index(b.waiters, w)
+	if i < 0 {
+		return <-w.done
+	}
+	b.waiters = slices.Delete(b.waiters, i, i+1)
+	if b.failure != nil {
+		return b.failure
+	}
+	return service.Unavailable("the database", ctx.Err())
+}
+
+func (b *Buffer) enqueue(w *waiter) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.closed:
+		w.done <- service.Stopping()
+	case b.left >= w.n:
+		b.take(w.n, w.batch)
+		w.done <- nil
+	case b.standingRefusal() != nil:
+		w.done <- b.refusal
+	case b.flight == nil:
+		b.waiters = append(b.waiters, w)
+		b.launch()
+	default:
+		b.waiters = append(b.waiters, w)
+		service.Nudge(b.flight)
+	}
+}
+
+// take moves n numbers, which the buffer has, into batch.
+func (b *Buffer) take(n int64, batch *service.Batch) {
+	b.left -= n
+	b.pace.drawn += n
+	for n > 0 {
+		current := b.held[0]
+		if n < current.Len() {
+			batch.Add(current.Head(n))
+			b.held[0] = current.Skip(n)
+			return
+		}
+		batch.Add(current)
+		n -= current.Len()
+		b.held = slices.Delete(b.held, 0, 1)
+	}
+}
+
+func (b *Buffer) standingRefusal() error {
+	if b.refusal != nil && time.Since(b.refusedAt) < refusalLife {
+		return b.refusal
+	}
+	return nil
+}
+
+// Observe drops whatever a fresh row has outdated (rule S7).
+func (b *Buffer) Observe(row dao.Biz) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refusal = nil
+	if row.DropGeneration != b.dropGeneration || Refusal(row) != nil {
+		b.held, b.left = nil, 0
+	}
+	b.dropGeneration, b.ceiling = row.DropGeneration, row.Ceiling
+	b.trim()
+}
+
+// trim drops the numbers above the ceiling.
+func (b *Buffer) trim() {
+	b.held, b.left = slices.DeleteFunc(b.held, func(r dao.Range) bool { return r.First > b.ceiling }), 0
+	for i, r := range b.held {
+		if r.Last > b.ceiling {
+			b.held[i] = r.Head((b.ceiling-r.First)/r.Stride + 1)
+		}
+		b.left += b.held[i].Len()
+	}
+}
+
+// Audit applies rule S5 now, if a row that was read for another purpose looks too low.
+func (b *Buffer) Audit(ctx context.Context, maxID int64) error {
+	if maxID >= b.reserver.high.Load() && !b.reserver.rewound.Load() {
+		return nil
+	}
+	row, err := b.reserver.read(ctx, 0)
+	if err == nil {
+		b.Observe(row)
+	}
+	return err
+}
+
+// Held is the unused numbers.
+func (b *Buffer) Held() []dao.Range {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.held)
+}
+
+// GiveBack stops issuing for good. Then it returns the unused numbers that run unbroken down from
+// the top of the last reservation, unless anyone has written the row since (rule S4). Call it after
+// the pool has stopped.
+func (b *Buffer) GiveBack(ctx context.Context) error {
+	b.mu.Lock()
+	held, last := b.held, b.last
+	b.closed, b.held, b.left = true, nil, 0
+	b.mu.Unlock()
+
+	maxID := last.MaxID
+	for _, r := range slices.Backward(held) {
+		if r.Last != maxID { // another node's range lies between
+			break
+		}
+		maxID = r.First - 1
+	}
+	if maxID == last.MaxID || b.pool.cfg.Witness != nil {
+		return nil
+	}
+	stamp, err := b.pool.cfg.Gate.Stamp(ctx)
+	if err != nil {
+		return err
+	}
+	if err := b.pool.cfg.Store.SwapMaxID(ctx, stamp, last, maxID); !errors.Is(err, dao.ErrConflict) {
+		return err
+	}
+	return nil
+}

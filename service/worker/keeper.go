@@ -1,0 +1,230 @@
+// Package worker claims, renews and releases this node's worker ID, and draws snowflake IDs under it.
+//
+// A record's reserved_until is a window of time that belongs to its owner, whatever happens to the
+// lease. term.go writes records and keeps rules W2 to W4. draw.go stamps inside the window, and
+// keeps W5. The lease only tells other nodes which IDs are worth claiming.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/snowflake"
+)
+
+// recheck is the longest pause between two looks at the clock, and between two tries that failed.
+const recheck = time.Second
+
+// Config is all that a Keeper needs.
+type Config struct {
+	Node           string
+	Layout         snowflake.Layout
+	Workers        dao.Range // the worker IDs that this node may claim
+	Heartbeat      time.Duration
+	LeaseTTL       time.Duration
+	Horizon        time.Duration
+	MaxLead        time.Duration
+	RequestTimeout time.Duration
+
+	Registry dao.Registry
+	// Identity is that of the registry that this node joined. It fails while the node has not
+	// joined, or disagrees with the deployment (rules A1 and A2).
+	Identity func(context.Context) (string, error)
+	Clock    *clock.Clock
+	Random   service.Random
+	Alarms   *alarm.Board
+	Log      *zap.Logger
+}
+
+// Keeper holds a worker ID for this node.
+type Keeper struct {
+	cfg  Config
+	wake chan struct{}
+
+	// turn is held across registry calls, by a pass or by an operator. It guards the fields below.
+	turn     chan struct{}
+	term     *term
+	attempt  *term // a claim whose outcome is unknown
+	beatAt   time.Time
+	leased   bool
+	accepted bool  // the clock has been accepted at least once
+	shunned  int64 // the worker ID to claim last, or -1
+
+	// mu is never held across I/O. It guards what requests touch.
+	mu        sync.Mutex
+	generator *snowflake.Generator
+	previous  int64         // this process's last stamp in earlier terms
+	problem   error         // from the last pass
+	tried     bool          // a pass has ended
+	nextPass  chan struct{} // closed when the next pass to begin has ended
+	stopped   bool
+}
+
+// New makes a keeper, which holds nothing until Run runs.
+func New(cfg Config) *Keeper {
+	return &Keeper{cfg: cfg, wake: make(chan struct{}, 1), turn: make(chan struct{}, 1), shunned: -1, nextPass: make(chan struct{})}
+}
+
+// Run keeps a worker ID claimed and its window ahead of the clock, until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	_, _ = k.cfg.Identity(ctx) // waits for the node's first try at joining, however that ends
+	for failures := 0; ctx.Err() == nil; {
+		pause := min(recheck, k.cfg.Heartbeat)
+		// A pass that is cut short could leave a claim that Stop does not know to release.
+		if err := k.pass(context.WithoutCancel(ctx), k.maintain); err != nil {
+			failures++
+			pause = k.cfg.Random.Backoff(failures, pause)
+		} else {
+			failures = 0
+		}
+		select {
+		case <-time.After(pause):
+		case <-k.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// pass runs one piece of registry work in its turn, and publishes the outcome.
+func (k *Keeper) pass(parent context.Context, work func(context.Context) error) error {
+	select {
+	case k.turn <- struct{}{}:
+		defer func() { <-k.turn }()
+	case <-parent.Done():
+		return service.Unavailable("the registry", parent.Err())
+	}
+	k.mu.Lock()
+	ended := k.nextPass
+	k.nextPass = make(chan struct{})
+	k.mu.Unlock()
+	defer close(ended)
+
+	ctx, cancel := context.WithTimeout(parent, service.StoreTimeout)
+	defer cancel()
+	err := explain(work(ctx))
+	if !errors.Is(parent.Err(), context.Canceled) {
+		k.publish(err)
+	}
+	return err
+}
+
+func explain(err error) error {
+	if errors.Is(err, dao.ErrRegistryChanged) {
+		return &service.Failure{Kind: service.ErrNoWorker, Cause: err,
+			Detail: "the registry was wiped, replaced or retired, so this node claims nothing; see `idmint adopt`, then restart it"}
+	}
+	return service.Unavailable("the registry", err)
+}
+
+func (k *Keeper) publish(problem error) {
+	k.mu.Lock()
+	k.problem, k.tried = problem, true
+	k.mu.Unlock()
+
+	var on alarm.Kind
+	switch {
+	case errors.Is(problem, dao.ErrRegistryChanged):
+		on = alarm.RegistryChanged
+	case errors.Is(problem, service.ErrNoWorker):
+		on = alarm.NoWorker
+	case errors.Is(problem, service.ErrClockOffline):
+		on = alarm.ClockOffline
+	case problem != nil:
+		on = alarm.RegistryDown
+	}
+	for _, kind := range []alarm.Kind{alarm.RegistryChanged, alarm.NoWorker, alarm.ClockOffline, alarm.RegistryDown} {
+		if kind == on {
+			k.cfg.Alarms.Set(kind, "", problem)
+		} else {
+			k.cfg.Alarms.Set(kind, "", nil)
+		}
+	}
+}
+
+// maintain is one turn of the loop: judge the clock, then claim or renew as needed.
+func (k *Keeper) maintain(ctx context.Context) error {
+	identity, err := k.cfg.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := k.trustedTime(ctx, identity)
+	if err != nil {
+		return err
+	}
+	k.warnOfLayoutEnd(now)
+	if k.term != nil && !k.term.lost {
+		if !k.beatDue(now) {
+			return nil
+		}
+		if err := k.beat(ctx, now); !k.term.lost {
+			return err
+		}
+	}
+	return k.claim(ctx, identity)
+}
+
+// beatDue is true a little early rather than late, and at once if the clock has leapt into the window.
+func (k *Keeper) beatDue(now int64) bool {
+	left := time.Duration(k.term.record.ReservedUntil-now) * time.Millisecond
+	early := min(recheck, k.cfg.Heartbeat) / 2
+	return !k.leased || time.Since(k.beatAt) >= k.cfg.Heartbeat-early || left <= k.cfg.Horizon-k.cfg.Heartbeat
+}
+
+// beat renews the window, and then the lease. Neither depends on the other.
+func (k *Keeper) beat(ctx context.Context, now int64) error {
+	began := time.Now()
+	if err := k.renew(ctx, now); err != nil {
+		if k.term.lost {
+			k.cfg.Log.Warn("another node has taken this worker ID", zap.Int64("worker", k.term.record.ID))
+		}
+		return err
+	}
+	return k.holdLease(ctx, began)
+}
+
+func (k *Keeper) holdLease(ctx context.Context, began time.Time) error {
+	k.leased = true // even an unanswered call may have taken effect
+	if err := k.cfg.Registry.HoldLease(ctx, k.term.record, k.cfg.LeaseTTL); err != nil {
+		return err
+	}
+	k.beatAt = began
+	return nil
+}
+
+func (k *Keeper) dropLease(ctx context.Context) error {
+	if k.term == nil || !k.leased {
+		return nil
+	}
+	err := k.cfg.Registry.DropLease(ctx, k.term.record)
+	k.leased = err != nil
+	return err
+}
+
+func (k *Keeper) warnOfLayoutEnd(now int64) {
+	const year = 366 * 24 * time.Hour
+	var ending error
+	if end := k.cfg.Layout.End(); end-now < year.Milliseconds() {
+		ending = fmt.Errorf("the snowflake layout runs out at %s; move to another with `idmint adopt`", clock.Format(end))
+	}
+	k.cfg.Alarms.Set(alarm.LayoutEnding, "", ending)
+}
+
+// Stop ends issuing for good, and frees the worker ID for the next node (rule W4). Call it after
+// Run has returned.
+func (k *Keeper) Stop(ctx context.Context) error {
+	k.mu.Lock()
+	k.stopped = true
+	k.mu.Unlock()
+	k.turn <- struct{}{}
+	defer func() { <-k.turn }()
+	return k.release(ctx)
+}
