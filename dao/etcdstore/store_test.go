@@ -1,0 +1,94 @@
+//go:build linux
+
+package etcdstore
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/dao/daotest"
+	"github.com/idmint/idmint/testbed"
+)
+
+func open(t *testing.T, cfg Config) *Store {
+	store := Open(cfg)
+	t.Cleanup(func() { _ = store.Close() })
+	return store
+}
+
+func conforms(t *testing.T, etcd *testbed.Etcd, cfg Config) {
+	fresh := func(t *testing.T) *Store {
+		cfg.Location = dao.Location{Endpoints: etcd.Endpoints, Prefix: etcd.NewPrefix()}
+		return open(t, cfg)
+	}
+	daotest.CheckRegistry(t, func(t *testing.T) dao.Registry { return fresh(t) })
+	daotest.CheckWitness(t, fresh(t))
+}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	conforms(t, testbed.StartEtcd(t, 1, nil), Config{})
+}
+
+func TestThreeMembersWithTLSAndAPassword(t *testing.T) {
+	t.Parallel()
+	certificates := testbed.NewCertificates(t)
+	etcd := testbed.StartEtcd(t, 3, certificates, "--bcrypt-cost=4")
+	etcd.RequirePassword("/test", "idmint", "etcd-secret")
+	good := Config{Location: dao.Location{Endpoints: etcd.Endpoints, Prefix: "/test"}, User: "idmint", Password: "etcd-secret", TLS: certificates.ClientConfig()}
+	conforms(t, etcd, good)
+
+	for name, spoil := range map[string]func(*Config){
+		"a wrong password":  func(c *Config) { c.Password = "wrong" },
+		"no user":           func(c *Config) { c.User, c.Password = "", "" },
+		"another prefix":    func(c *Config) { c.Location.Prefix = "/other" },
+		"another authority": func(c *Config) { c.TLS = testbed.NewCertificates(t).ClientConfig() },
+	} {
+		bad := good
+		spoil(&bad)
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		if _, err := open(t, bad).Roster(ctx); !errors.Is(err, dao.ErrRefused) {
+			t.Errorf("%s gives %v", name, err)
+		}
+		cancel()
+	}
+}
+
+func TestANewerFormatIsUsedOnlyIfItAllowsThisReader(t *testing.T) {
+	t.Parallel()
+	etcd, ctx := testbed.StartEtcd(t, 1, nil), t.Context()
+	store := open(t, Config{Location: dao.Location{Endpoints: etcd.Endpoints, Prefix: "/p"}})
+	put := func(key, value string) {
+		_, err := etcd.Client.Put(ctx, "/p/registry/"+key, value)
+		testbed.Must(t, err)
+	}
+	put("header", `{"format":9,"min_reader":1,"identity":"i","future":true}`)
+	put("fence", "i")
+	put("future", "x")
+	put("worker/3", `{"future":1,"owner":"a"}`)
+	roster, err := store.Roster(ctx)
+	testbed.Must(t, err)
+	_, err = store.SwapWorker(ctx, "i", roster.Workers[0], dao.Worker{Owner: "b"})
+	testbed.Must(t, err)
+
+	put("header", `{"format":9,"min_reader":9,"layout":"of another shape"}`)
+	if _, err := store.Roster(ctx); !errors.Is(err, dao.ErrFormat) || !strings.Contains(err.Error(), "upgrade") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestAnErrorSaysWhyEtcdDidNotAnswer(t *testing.T) {
+	t.Parallel()
+	for _, user := range []string{"", "idmint"} {
+		store := open(t, Config{Location: dao.Location{Endpoints: []string{testbed.FreeAddress(t)}}, User: user, Password: user})
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		if _, err := store.Roster(ctx); err == nil || !strings.Contains(err.Error(), "connection refused") || errors.Is(err, dao.ErrRefused) {
+			t.Errorf("got %v", err)
+		}
+		cancel()
+	}
+}

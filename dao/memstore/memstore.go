@@ -1,0 +1,154 @@
+// Package memstore keeps every storage contract in memory, for the simulation. It passes the same
+// conformance suite as the real stores, and is not part of the binary.
+package memstore
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+)
+
+// Store is a database, a registry and a witness.
+type Store struct {
+	mu     sync.Mutex
+	tables Dump
+	tokens int // never restored, so that no change token repeats
+
+	header   dao.Header
+	revision int64
+	workers  map[int64]dao.Worker
+	leases   map[string]time.Time
+	tops     map[string]int64
+}
+
+// Dump is a backup of what the SQL database holds, when the registry is elsewhere.
+type Dump struct {
+	settings dao.Settings
+	bizs     map[string]dao.Biz
+	changes  []change
+}
+
+type change struct {
+	mark dao.Mark
+	code string
+}
+
+// New makes an empty store.
+func New() *Store {
+	return &Store{
+		tables:  Dump{bizs: map[string]dao.Biz{}, changes: []change{{}}},
+		workers: map[int64]dao.Worker{}, leases: map[string]time.Time{}, tops: map[string]int64{},
+	}
+}
+
+func (s *Store) lock() (unlock func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
+func (d Dump) clone() Dump {
+	d.bizs, d.changes = maps.Clone(d.bizs), slices.Clone(d.changes)
+	return d
+}
+
+// Dump takes a backup.
+func (s *Store) Dump() Dump {
+	defer s.lock()()
+	return s.tables.clone()
+}
+
+// Restore goes back to a backup.
+func (s *Store) Restore(d Dump) {
+	defer s.lock()()
+	s.tables = d.clone()
+}
+
+// Settings implements dao.SettingsStore.
+func (s *Store) Settings(context.Context) (dao.Settings, error) {
+	defer s.lock()()
+	return s.tables.settings, nil
+}
+
+// SwapSettings implements dao.SettingsStore.
+func (s *Store) SwapSettings(_ context.Context, next dao.Settings) error {
+	defer s.lock()()
+	if next.Revision != s.tables.settings.Revision {
+		return dao.ErrConflict
+	}
+	next.Revision++
+	s.tables.settings = next
+	return nil
+}
+
+// Bizs implements dao.Sequences.
+func (s *Store) Bizs(_ context.Context, codes ...string) ([]dao.Biz, error) {
+	defer s.lock()()
+	var rows []dao.Biz
+	for _, code := range codes {
+		if row, ok := s.tables.bizs[code]; ok {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// List implements dao.Sequences.
+func (s *Store) List(_ context.Context, page dao.Page) ([]dao.Biz, error) {
+	defer s.lock()()
+	var rows []dao.Biz
+	for _, code := range slices.Sorted(maps.Keys(s.tables.bizs)) {
+		row := s.tables.bizs[code]
+		matches := strings.Contains(strings.ToLower(code+"\x00"+row.Description), strings.ToLower(page.Search))
+		if code > page.After && matches && (page.Tombstones || !row.Deleted) && len(rows) < page.Limit {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// SwapMaxID implements dao.Sequences.
+func (s *Store) SwapMaxID(_ context.Context, stamp string, old dao.Counter, maxID int64) error {
+	defer s.lock()()
+	row := s.tables.bizs[old.Code]
+	if row.Counter != old || stamp != s.tables.settings.Stamp {
+		return dao.ErrConflict
+	}
+	row.MaxID, row.Version, row.UpdateTime = maxID, row.Version+1, time.Now().UTC()
+	s.tables.bizs[old.Code] = row
+	return nil
+}
+
+// Change implements dao.Sequences.
+func (s *Store) Change(_ context.Context, code string, edit dao.Edit) (dao.Biz, error) {
+	defer s.lock()()
+	old, found := s.tables.bizs[code]
+	old.Code = code
+	row, err := edit(old, found)
+	if err != nil {
+		return dao.Biz{}, err
+	}
+	row.Code, row.Version, row.Generation, row.UpdateTime = code, old.Version+1, old.Generation+1, time.Now().UTC()
+	s.tables.bizs[code] = row
+	s.tokens++
+	s.tables.changes = append(s.tables.changes, change{dao.Mark{Number: int64(len(s.tables.changes)), Token: strconv.Itoa(s.tokens)}, code})
+	return row, nil
+}
+
+// Changes implements dao.Sequences.
+func (s *Store) Changes(_ context.Context, since dao.Mark) (dao.Changes, error) {
+	defer s.lock()()
+	log := s.tables.changes
+	changes := dao.Changes{Mark: log[len(log)-1].mark}
+	if changes.All = since.Number >= int64(len(log)) || log[since.Number].mark != since; !changes.All {
+		for _, c := range log[since.Number+1:] {
+			changes.Codes = append(changes.Codes, c.code)
+		}
+	}
+	return changes, nil
+}
