@@ -108,7 +108,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 	database, registry := s.kinds()
 	n.api = handler.New(handler.Config{
 		Catalog: n.catalog, Keeper: n.keeper, Guard: n.guard, Alarms: alarms, Log: log, Node: cfg.Node, Version: version(),
-		Database: database, Registry: registry, AdminTokens: tokens, WarnIfProxied: cfg.Private() && !cfg.Standalone,
+		Database: database, Registry: registry, AdminTokens: tokens, WarnIfProxied: cfg.Embedded() && !cfg.Standalone,
 	})
 	log.Info("starting", zap.String("version", version()), zap.String("node", cfg.Node), zap.String("database", database), zap.String("registry", registry))
 	return n, nil

@@ -52,16 +52,21 @@ func Load(from Sources) (c *Config, warnings []string, err error) {
 			return nil, warnings, err
 		}
 	}
+	return c, warnings, c.fill(keys, flags, env, file)
+}
+
+// fill sets every key, and reports all that are wrong at once.
+func (c *Config) fill(keys []Key, layers ...layer) error {
 	var problems []error
 	for _, key := range keys {
 		if key.set != nil {
-			problems = append(problems, key.load(flags, env, file))
+			problems = append(problems, key.load(layers...))
 		}
 	}
 	if err := errors.Join(problems...); err != nil {
-		return nil, warnings, err
+		return err
 	}
-	return c, warnings, c.resolve()
+	return c.resolve()
 }
 
 // readEnv only warns of an unknown variable, since Kubernetes injects IDMINT_PORT and the like. An

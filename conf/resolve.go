@@ -115,17 +115,11 @@ func (t *TLS) resolve(section string) error {
 	return nil
 }
 
-// Private reports whether some IDs rest on the embedded store alone, so that a second node would
-// repeat them.
-func (c *Config) Private() bool {
-	return c.Embedded() && (c.Segment.Enabled || !c.Etcd.InEtcd())
-}
-
 // CheckServing holds the checks that matter only to a node that is about to serve.
 func (c *Config) CheckServing(nowMS int64) error {
 	host, _, _ := net.SplitHostPort(c.Listen)
 	ip, _ := netip.ParseAddr(host)
-	if c.Private() && !c.Standalone && host != "localhost" && !ip.IsLoopback() {
+	if c.Embedded() && !c.Standalone && host != "localhost" && !ip.IsLoopback() {
 		return fmt.Errorf("listen is %s, which other machines can reach, but mysql.dsn is not set, and two nodes on embedded stores would issue the same IDs. "+
 			"Set mysql.dsn for a cluster, or standalone: true (--standalone) if this is the only node", c.Listen)
 	}

@@ -69,6 +69,8 @@ type Registry interface {
 type Witness interface {
 	// Top is 0 for a counter that the witness has not seen.
 	Top(ctx context.Context, counter string) (int64, error)
+	// Tops lists up to limit counters above after, in byte order, each with its top as MaxID.
+	Tops(ctx context.Context, after string, limit int) ([]Counter, error)
 	// RaiseTop records r.Last if the previous top is below r.First, and the registry still has
 	// this identity.
 	RaiseTop(ctx context.Context, identity, counter string, r Range) error

@@ -42,12 +42,16 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// Await waits until done is closed, and returns early with the context's error.
+// Await waits until done is closed. It returns the context's error only if done is still open.
 func Await(ctx context.Context, done <-chan struct{}) error {
 	select {
 	case <-done:
-		return nil
 	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return nil
+	default:
 		return ctx.Err()
 	}
 }

@@ -26,7 +26,7 @@ type T interface {
 }
 
 // Patience bounds every wait for a condition. It is long, since it only matters when a test fails.
-const Patience = 90 * time.Second
+const Patience = time.Minute
 
 // Eventually waits until check succeeds.
 func Eventually(t T, what string, check func() error) {

@@ -164,4 +164,11 @@ func CheckWitness(t *testing.T, witness Witness) {
 	oneWins(t, func(i int64) error { return raise(100+i, math.MaxInt64) })
 	top("a", math.MaxInt64)
 	top("A", 0)
+
+	for _, counter := range []string{"c", "b"} {
+		ok(t, witness.RaiseTop(ctx, identity, counter, dao.Range{First: 1, Last: 7, Stride: 1}))
+	}
+	page, err := witness.Tops(ctx, "a", 1)
+	ok(t, err)
+	same(t, "a page of tops", page, []dao.Counter{{Code: "b", MaxID: 7}})
 }

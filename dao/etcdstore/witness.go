@@ -25,6 +25,23 @@ func (s *Store) Top(ctx context.Context, counter string) (int64, error) {
 	return top, malformed(response.Kvs[0], err)
 }
 
+// Tops implements dao.Witness.
+func (s *Store) Tops(ctx context.Context, after string, limit int) ([]dao.Counter, error) {
+	response, err := s.get(ctx, "list the witness", s.witnessKey(after+"\x00"),
+		clientv3.WithRange(clientv3.GetPrefixRangeEnd(s.witnessKey(""))), clientv3.WithLimit(int64(limit)))
+	if err != nil {
+		return nil, err
+	}
+	tops := make([]dao.Counter, len(response.Kvs))
+	for i, kv := range response.Kvs {
+		tops[i].Code = string(kv.Key[len(s.witnessKey("")):])
+		if tops[i].MaxID, err = strconv.ParseInt(string(kv.Value), 10, 64); err != nil {
+			return nil, malformed(kv, err)
+		}
+	}
+	return tops, nil
+}
+
 // RaiseTop implements dao.Witness.
 func (s *Store) RaiseTop(ctx context.Context, identity, counter string, r dao.Range) error {
 	key := s.witnessKey(counter)

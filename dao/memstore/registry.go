@@ -81,6 +81,18 @@ func (s *Store) Top(_ context.Context, counter string) (int64, error) {
 	return s.tops[counter], nil
 }
 
+// Tops implements dao.Witness.
+func (s *Store) Tops(_ context.Context, after string, limit int) ([]dao.Counter, error) {
+	defer s.lock()()
+	var tops []dao.Counter
+	for _, counter := range slices.Sorted(maps.Keys(s.tops)) {
+		if counter > after && len(tops) < limit {
+			tops = append(tops, dao.Counter{Code: counter, MaxID: s.tops[counter]})
+		}
+	}
+	return tops, nil
+}
+
 // RaiseTop implements dao.Witness.
 func (s *Store) RaiseTop(_ context.Context, identity, counter string, r dao.Range) error {
 	defer s.lock()()

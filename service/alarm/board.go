@@ -40,6 +40,10 @@ type Alarm struct {
 	Node     string    `json:"node"`
 	Time     time.Time `json:"time"`
 	Resolved bool      `json:"resolved"`
+
+	logged   string // the last message in the log
+	loggedAt time.Time
+	quiet    time.Duration // how long after that a new message stays out of the log
 }
 
 // Board holds the alarms that are on.
@@ -71,17 +75,25 @@ func (b *Board) Set(kind Kind, biz string, problem error) {
 		b.log.Info("alarm resolved", a.fields()...)
 		b.notify(a)
 	case problem != nil && on:
-		a.Message = problem.Error()
+		if a.Message = problem.Error(); a.Message != a.logged && time.Since(a.loggedAt) >= a.quiet {
+			b.write("alarm continues", &a)
+		}
 		b.active[kind][biz] = a
 	case problem != nil && len(b.active[kind]) < maxPerKind:
 		a = Alarm{Kind: kind, Biz: biz, Message: problem.Error(), Node: b.node, Time: b.now().UTC()}
 		if b.active[kind] == nil {
 			b.active[kind] = map[string]Alarm{}
 		}
+		b.write("alarm", &a)
 		b.active[kind][biz] = a
-		b.log.Error("alarm", append(a.fields(), zap.String("problem", a.Message))...)
 		b.notify(a)
 	}
+}
+
+// write logs an alarm's message. One whose cause keeps changing is logged ever more rarely.
+func (b *Board) write(event string, a *Alarm) {
+	b.log.Error(event, append(a.fields(), zap.String("problem", a.Message))...)
+	a.logged, a.loggedAt, a.quiet = a.Message, time.Now(), min(2*a.quiet+time.Second, time.Hour)
 }
 
 func (a Alarm) fields() []zap.Field {
@@ -89,6 +101,13 @@ func (a Alarm) fields() []zap.Field {
 		return []zap.Field{zap.String("kind", string(a.Kind))}
 	}
 	return []zap.Field{zap.String("kind", string(a.Kind)), zap.String("biz", a.Biz)}
+}
+
+// On reports whether any alarm of a kind is on.
+func (b *Board) On(kind Kind) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.active[kind]) > 0
 }
 
 // Active lists the alarms that are on, by kind and biz.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/segment"
 )
 
@@ -77,7 +78,10 @@ func (c *Catalog) Check(ctx context.Context, code string) error {
 	if err != nil {
 		return err
 	}
-	return segment.Refusal(row)
+	if err := segment.Refusal(row); err != nil || row.MaxID < row.Ceiling {
+		return err
+	}
+	return segment.Exhausted(row)
 }
 
 func (c *Catalog) known(code string) *segment.Buffer {
@@ -122,6 +126,9 @@ func (c *Catalog) Holdings() iter.Seq2[string, []dao.Range] {
 
 // Health extends the database's health: a node that cannot reserve still serves what it holds.
 func (c *Catalog) Health(database service.Health) service.Health {
+	if database.Serving && c.cfg.Alarms.On(alarm.ReserveFailing) { // it answers polls, yet is read-only, say
+		database.Serving, database.Problem = false, service.Fail(service.ErrStoreUnavailable, "reservations are failing; this node's log has the cause")
+	}
 	if !database.Serving {
 		for range c.Holdings() {
 			database.Serving = true

@@ -36,8 +36,8 @@ type round struct {
 
 // lookUp finds a live row, by a read that is sent after the call.
 func (c *Catalog) lookUp(ctx context.Context, code string) (dao.Biz, error) {
-	r := c.lookups.join(code)
-	if r == nil {
+	r, joined := c.lookups.join(code)
+	if !joined {
 		return dao.Biz{}, service.Fail(service.ErrStoreUnavailable, "this node is looking up too many biz codes at once; try again")
 	}
 	if err := service.Await(ctx, r.done); err != nil {
@@ -50,7 +50,7 @@ func (c *Catalog) lookUp(ctx context.Context, code string) (dao.Biz, error) {
 	return row, r.err
 }
 
-func (l *lookups) join(code string) *round {
+func (l *lookups) join(code string) (r *round, joined bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.next == nil {
@@ -58,10 +58,10 @@ func (l *lookups) join(code string) *round {
 		service.Nudge(l.wake)
 	}
 	if len(l.next.codes) >= maxRound {
-		return nil
+		return l.next, false
 	}
 	l.next.codes[code] = struct{}{}
-	return l.next
+	return l.next, true
 }
 
 func (l *lookups) take() *round {
@@ -77,6 +77,11 @@ func (c *Catalog) serveLookups(ctx context.Context) {
 		select {
 		case <-c.lookups.wake:
 		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			r, _ := c.lookups.join("") // stays the next round for ever, and has ended
+			r.err = service.Stopping()
+			close(r.done)
 			return
 		}
 		r := c.lookups.take()

@@ -38,7 +38,7 @@ func (c *Catalog) catchUp(ctx context.Context, since dao.Mark) (dao.Mark, error)
 	}
 	slices.Sort(codes)
 	for chunk := range slices.Chunk(slices.Compact(codes), reloadSize) {
-		if err := service.Do(ctx, func(ctx context.Context) error { return c.reload(ctx, chunk) }); err != nil {
+		if err := c.reload(ctx, chunk); err != nil {
 			return since, err
 		}
 	}
@@ -47,7 +47,7 @@ func (c *Catalog) catchUp(ctx context.Context, since dao.Mark) (dao.Mark, error)
 
 // reload shows each buffer its row.
 func (c *Catalog) reload(ctx context.Context, codes []string) error {
-	rows, err := c.cfg.Store.Bizs(ctx, codes...)
+	rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Biz, error) { return c.cfg.Store.Bizs(ctx, codes...) })
 	if err != nil {
 		return err
 	}

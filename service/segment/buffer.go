@@ -152,7 +152,7 @@ func (b *Buffer) Audit(ctx context.Context, maxID int64) error {
 	if maxID >= b.reserver.high.Load() && !b.reserver.rewound.Load() {
 		return nil
 	}
-	row, err := b.reserver.read(ctx, 0)
+	row, err := service.Bounded(ctx, func(ctx context.Context) (dao.Biz, error) { return b.reserver.read(ctx, 0) })
 	if err == nil {
 		b.Observe(row)
 	}

@@ -85,7 +85,7 @@ func (b *Buffer) fly(wake <-chan struct{}) {
 		failures++
 		pause := b.pool.cfg.Random.Backoff(failures, idleBackoff)
 		_ = service.Sleep(b.pool.quit, min(pause, busyBackoff))
-		if !b.hasWaiters() {
+		if pause > busyBackoff && !b.hasWaiters() {
 			select {
 			case <-time.After(pause - busyBackoff):
 			case <-wake:
@@ -176,7 +176,7 @@ func (b *Buffer) failWaiters(err error) {
 func (b *Buffer) announce(err error, failed bool) {
 	alarms, code := b.pool.cfg.Alarms, b.reserver.code
 	switch {
-	case errors.Is(err, service.ErrExhausted):
+	case errors.Is(err, service.ErrExhausted) && (b.left == 0 || len(b.waiters) > 0):
 		alarms.Set(alarm.Exhausted, code, err)
 		alarms.Set(alarm.ReserveFailing, code, nil)
 	case !failed:

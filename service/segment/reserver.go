@@ -99,8 +99,7 @@ func (r *reserver) try(ctx context.Context, size func(dao.Biz) int64) (reservati
 	// Starting above the witness lifts max_id and reserves in one write.
 	from := max(row.MaxID, top, r.high.Load())
 	if from >= row.Ceiling {
-		return reservation{}, service.Fail(service.ErrExhausted,
-			"biz %q has too few IDs left below its ceiling of %d; ask for fewer, or raise the ceiling", r.code, row.Ceiling)
+		return reservation{}, Exhausted(row)
 	}
 	got := reservation{dao.Range{First: from + 1, Last: from + min(n, row.Ceiling-from), Stride: 1}, row}
 	if err := r.cfg.Store.SwapMaxID(ctx, stamp, row.Counter, got.Last); err != nil {
@@ -196,6 +195,11 @@ func Unsupported(row dao.Biz) error {
 			row.Code, row.Mode, row.Features)
 	}
 	return nil
+}
+
+// Exhausted is the error for a row that has reached its ceiling.
+func Exhausted(row dao.Biz) error {
+	return service.Fail(service.ErrExhausted, "biz %q has too few IDs left below its ceiling of %d; ask for fewer, or raise the ceiling", row.Code, row.Ceiling)
 }
 
 // Unknown is the error for a code with no live row.

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/snowflake"
 )
+
+// noticeWithin is how long a node that cannot be seen may go on renewing before it polls the settings.
+const noticeWithin = poll + service.StoreTimeout
 
 // Adoption records a node's configuration as the deployment's (rule A2). One that is cut short
 // leaves nodes unable to start, and is safe to run again.
@@ -72,6 +73,11 @@ func (a *Adoption) Run(ctx context.Context) error {
 		next.Location, next.Layout = a.Location, dao.Layout(a.Layout)
 		a.Say("Registry: %s, with identity %s.\nLayout: %s.", describe(a.Location), next.Registry, a.Layout)
 	}
+	if s.stored.Witness {
+		if err := a.liftToTops(ctx, s.old); err != nil {
+			return err
+		}
+	}
 	if a.Witness {
 		if err := a.recordTops(ctx, next.Registry); err != nil {
 			return err
@@ -87,14 +93,16 @@ func (a *Adoption) Run(ctx context.Context) error {
 
 func (a *Adoption) survey(ctx context.Context) (s survey, err error) {
 	s.now, _ = a.Clock()
-	if s.stored, err = service.Bounded(ctx, a.Store.Settings); err != nil || !a.needsRegistry() {
+	if s.stored, err = service.Bounded(ctx, a.Store.Settings); err != nil {
 		return s, err
 	}
 	if !a.Snowflake && s.stored.Registry != "" { // such a configuration has no say in the layout
 		a.Layout = snowflake.Layout(s.stored.Layout)
 	}
-	if s.target, err = service.Bounded(ctx, a.Registry.Roster); err != nil {
-		return s, err
+	if a.needsRegistry() {
+		if s.target, err = service.Bounded(ctx, a.Registry.Roster); err != nil {
+			return s, err
+		}
 	}
 	switch recorded := s.stored.Registry; recorded {
 	case "":
@@ -130,7 +138,7 @@ func (a *Adoption) refusal(s survey) error {
 // blindFloor covers whatever a registry that cannot be read, or trusted, may have reserved.
 func (a *Adoption) blindFloor(s survey) int64 {
 	if a.Restored || (s.stored.Registry != "" && s.old == nil) {
-		return s.now + a.Horizon.Milliseconds()
+		return s.now + (a.Horizon + noticeWithin).Milliseconds()
 	}
 	return 0
 }
@@ -178,7 +186,8 @@ func (a *Adoption) takeOver(ctx context.Context, s survey) (identity string, err
 		return "", err
 	}
 	if header.Floor > s.now {
-		a.Say("The old registry's reservations are unknown, so no snowflake ID is issued before %s.", clock.Format(header.Floor))
+		a.Say("The old registry's reservations are unknown, so no snowflake ID is issued before %s.\n"+
+			"That is safe if every old node is stopped, and none had a snowflake.horizon above %s.", clock.Format(header.Floor), a.Horizon)
 	}
 	for _, w := range s.past.Workers {
 		if err := service.Do(ctx, func(ctx context.Context) error { return a.copyWorker(ctx, header.Identity, w) }); err != nil {
@@ -208,39 +217,6 @@ func (a *Adoption) copyWorker(ctx context.Context, identity string, w dao.Worker
 	}
 	_, err = a.Registry.SwapWorker(ctx, identity, there, w)
 	return err
-}
-
-// recordTops shows the witness every counter, tombstones too (rule S6).
-func (a *Adoption) recordTops(ctx context.Context, identity string) error {
-	page, total := dao.Page{Limit: 1000, Tombstones: true}, 0
-	for {
-		rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Biz, error) { return a.Sequences.List(ctx, page) })
-		if err != nil {
-			return err
-		}
-		if len(rows) == 0 {
-			a.Say("The witness has the top of all %d bizs.", total)
-			return nil
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(32)
-		for _, row := range rows {
-			top := max(row.MaxID, row.RewoundFrom, 0)
-			group.Go(func() error {
-				err := service.Do(ctx, func(ctx context.Context) error {
-					return a.Tops.RaiseTop(ctx, identity, row.Code, dao.Range{First: top, Last: top, Stride: 1})
-				})
-				if errors.Is(err, dao.ErrConflict) { // it is at least that high already
-					return nil
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		page.After, total = rows[len(rows)-1].Code, total+len(rows)
-	}
 }
 
 // record writes the settings under a new stamp.

@@ -130,7 +130,7 @@ func (g *Guard) joinRegistry(ctx context.Context) error {
 	g.identity, g.registryErr = identity, service.Unavailable("the registry", err)
 	if isFinal(err) {
 		g.registryErr = &service.Failure{Kind: service.ErrStoreUnavailable, Cause: err,
-			Detail: "this node cannot use the registry as configured; try another node (this node's log has the cause)"}
+			Detail: "this node cannot use the registry as configured; try another node"}
 	}
 	return err
 }

@@ -99,7 +99,7 @@ func (k *Keeper) tryClaim(ctx context.Context, roster dao.Roster, conflicts int)
 		LastSeen: now, ReservedUntil: max(t.floor, now+k.cfg.Horizon.Milliseconds()),
 	}
 	t.record.Revision, err = k.cfg.Registry.SwapWorker(ctx, t.identity, old, t.record)
-	if err != nil && !errors.Is(err, dao.ErrConflict) {
+	if err != nil {
 		k.attempt = t
 	}
 	return t, err

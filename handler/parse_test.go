@@ -1,0 +1,80 @@
+package handler
+
+import (
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/idmint/idmint/service"
+)
+
+func TestAcceptChoosesTextOnlyIfItIsPreferred(t *testing.T) {
+	for accept, want := range map[string]bool{
+		"": false, "*/*": false, "application/json": false, "text/html, */*;q=0.8": false, "text/plain;q=0": false,
+		"application/json, text/plain, */*": false, "text/plain;q=0.5, application/json": false, "text/plain;q=0.5, */*": false,
+		"text/plain": true, "TEXT/PLAIN; charset=utf-8": true, "text/*": true, "text/plain, */*": true, "application/json;q=0.9, text/plain": true,
+	} {
+		if prefersText(accept) != want {
+			t.Errorf("%q: want %t", accept, want)
+		}
+	}
+}
+
+// A query is refused, or means what net/url says that it means.
+func FuzzQuery(f *testing.F) {
+	for _, raw := range []string{"", "count=3&format=text", "count=%33&tag=7", "count=1&count=2", "count=-1", "c%6funt=+5", "count=%zz", "&&=&"} {
+		f.Add(raw, "text/plain;q=0.5, */*")
+	}
+	f.Fuzz(func(t *testing.T, raw, accept string) {
+		q, err := parseQuery(raw, accept)
+		if err != nil {
+			if !errors.Is(err, service.ErrInvalid) {
+				t.Fatal(err)
+			}
+			return
+		}
+		if q.count < 1 || q.count > maxCount || q.tag < 0 {
+			t.Fatalf("accepted %+v", q)
+		}
+		if values, _ := url.ParseQuery(raw); values.Has("count") {
+			if n, _ := strconv.ParseInt(strings.TrimSpace(values.Get("count")), 10, 64); n != q.count || !q.many {
+				t.Fatalf("count %q gave %+v", values.Get("count"), q)
+			}
+		}
+	})
+}
+
+// A body is refused, or means what encoding/json says that it means.
+func FuzzBizBody(f *testing.F) {
+	for _, body := range []string{
+		`{"biz_code":"a","max_id":"11000","step":1000,"halted":true}`, `{"max_id":9223372036854775807}`, `{"max_id":1e3}`, `{"step":null}`, `{`, `[]`, `{"a":{}}`,
+	} {
+		f.Add(body)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		b, err := parseBizBody(body)
+		if err != nil {
+			if !errors.Is(err, service.ErrInvalid) {
+				t.Fatal(err)
+			}
+			return
+		}
+		var want map[string]any
+		decoder := json.NewDecoder(strings.NewReader(body))
+		decoder.UseNumber()
+		if err := decoder.Decode(&want); err != nil {
+			t.Fatal(err)
+		}
+		if (b.code == nil) != (want["biz_code"] == nil) || (b.MaxID == nil) != (want["max_id"] == nil) || (b.code != nil && *b.code != want["biz_code"]) {
+			t.Fatalf("%s gave %+v", body, b)
+		}
+		if n, isNumber := want["max_id"].(json.Number); isNumber {
+			if exact, err := n.Int64(); err != nil || exact != *b.MaxID {
+				t.Fatalf("max_id %s gave %d", n, *b.MaxID)
+			}
+		}
+	})
+}

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Installs what is missing, then lints and runs every test. The tests start private MariaDB, etcd and
+# nginx instances on free loopback ports, and stop them.
+#
+#   scripts/test.sh            everything
+#   scripts/test.sh --lint     only the linters
+#   scripts/test.sh --mysql    the store suite on Oracle's MySQL, from conda-forge, instead of MariaDB
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+declare -r lint_version=v2.15.0
+
+lint() {
+  need shellcheck:shellcheck
+  local -r bin=$tools/golangci-lint-$lint_version
+  if [[ ! -x $bin/golangci-lint ]]; then
+    step "Building golangci-lint $lint_version"
+    GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$lint_version"
+  fi
+  step Lint
+  go mod tidy -diff
+  go vet ./...
+  go vet -tags faultclock ./service/clock
+  "$bin/golangci-lint" run ./...
+  "$bin/golangci-lint" run --build-tags faultclock ./service/clock
+  shellcheck -x .ci/run scripts/*.sh
+}
+
+tests() {
+  need_servers
+  need gcc:build-essential # for the race detector
+  step "Tests, with the race detector"
+  # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.
+  RAPID_SEED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./...
+}
+
+oracle() {
+  export TEST_MYSQL_BIN=${TEST_MYSQL_BIN:-$tools/mysql/bin}
+  if [[ ! -x $TEST_MYSQL_BIN/mysqld ]]; then
+    command -v micromamba >/dev/null || die "install micromamba, or set TEST_MYSQL_BIN to the directory of mysqld and mysqldump"
+    step "Installing MySQL"
+    micromamba create -y -q -p "$tools/mysql" -c conda-forge mysql-server mysql-client
+  fi
+  step "The store suite on $("$TEST_MYSQL_BIN/mysqld" --version)"
+  go test -race -count=1 ./dao/sqlstore
+}
+
+command -v go >/dev/null || die "install Go 1.26 or later"
+use_scratch
+case ${1:-} in
+"")
+  lint
+  tests
+  ;;
+--lint) lint ;;
+--mysql) oracle ;;
+*) die "unknown option $1; there are --lint and --mysql" ;;
+esac
+step Passed

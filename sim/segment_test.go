@@ -1,0 +1,315 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/biz"
+)
+
+func TestTheNextRangeIsReservedAtATenth(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("order", biz.Fields{MaxID: new(int64(11000))})
+		is(w, "max_id before any request", w.row("order").MaxID, 11000)
+		is(w, "the first ID", a.get("order", 1), 11001)
+		a.get("order", 98)
+		is(w, "max_id after 99 IDs", w.row("order").MaxID, 12000)
+		a.get("order", 1)
+		is(w, "max_id after 100 IDs", w.row("order").MaxID, 14000)
+
+		a.db.set(hung)
+		is(w, "the last ID in memory", a.get("order", 2900), 14000)
+	})
+}
+
+func TestTheStepFollowsDemandWithinItsLimits(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("x", biz.Fields{Step: new(int64(20)), MaxStep: new(int64(200))})
+		steps := func(reservations int, pause time.Duration) (sizes []int64) {
+			for before := w.row("x").MaxID; len(sizes) < reservations; time.Sleep(pause) {
+				a.get("x", 1)
+				if after := w.row("x").MaxID; after != before {
+					sizes, before = append(sizes, after-before), after
+				}
+			}
+			return sizes
+		}
+		is(w, "steps when busy", fmt.Sprint(steps(6, 0)), "[20 40 80 160 200 200]")
+		is(w, "steps when idle", fmt.Sprint(steps(5, 5*time.Minute)), "[100 50 25 20 20]")
+	})
+}
+
+func TestOneReservationServesAllWhoWait(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("x", fixed(10))
+		var callers sync.WaitGroup
+		for range 500 {
+			callers.Go(func() {
+				if _, err := a.draw("x", 3); err != nil {
+					w.t.Error(err)
+				}
+			})
+		}
+		callers.Wait()
+		if writes := w.row("x").Version - 1; writes > 4 {
+			w.t.Errorf("500 callers took %d writes", writes)
+		}
+	})
+}
+
+func TestCompetingNodesNeitherFailNorStarve(t *testing.T) {
+	story(t, func(w *world) {
+		w.latency = 5 * time.Millisecond
+		w.start("admin").create("x", fixed(1))
+		var nodes sync.WaitGroup
+		for i := range 8 {
+			n := w.start(fmt.Sprint(i))
+			nodes.Go(func() {
+				for range 300 {
+					if _, err := n.draw("x", 1); err != nil {
+						w.t.Error(err)
+						return
+					}
+				}
+			})
+		}
+		nodes.Wait()
+	})
+}
+
+func TestABatchIsAllOrNothingAtTheCeiling(t *testing.T) {
+	for _, ceiling := range []int64{1005, math.MaxInt64} {
+		story(t, func(w *world) {
+			a := w.start("a")
+			a.create("x", biz.Fields{MaxID: new(ceiling - 5), Ceiling: &ceiling, Step: new(int64(math.MaxInt64))})
+			a.refuses("x", 6, service.ErrExhausted)
+			is(w, "the last ID", a.get("x", 5), ceiling)
+			a.refuses("x", 1, service.ErrExhausted)
+			is(w, "max_id", w.row("x").MaxID, ceiling)
+			is(w, "the alarm", a.alarmed(alarm.Exhausted), true)
+		})
+	}
+}
+
+func TestAnOutageIsRiddenOutThenRefusedThenForgotten(t *testing.T) {
+	for _, outage := range []fault{refused, hung} {
+		story(t, func(w *world) {
+			a := w.start("a")
+			a.create("x", fixed(100))
+			a.get("x", 1)
+			a.db.set(outage)
+			a.refuses("x", 100, service.ErrStoreUnavailable)
+			is(w, "the last ID in memory", a.get("x", 99), 100)
+			is(w, "the wait", a.refuses("x", 1, service.ErrStoreUnavailable), requestTimeout)
+			time.Sleep(time.Minute)
+			is(w, "the alarm", a.alarmed(alarm.DatabaseDown), true)
+
+			a.db.set(healthy)
+			time.Sleep(15 * time.Second)
+			is(w, "max_id, refilled with no request", w.row("x").MaxID, 200)
+			is(w, "alarms", len(a.alarms.Active()), 0)
+		})
+	}
+}
+
+func TestARangeWithNoAcknowledgementIsDropped(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("x", fixed(10))
+		a.db.writes.Store(int64(replyLost))
+		a.refuses("x", 1, service.ErrStoreUnavailable)
+		a.db.set(healthy)
+		lost := w.row("x").MaxID
+		if id := a.get("x", 1); lost == 0 || id <= 10 {
+			w.t.Fatalf("ID %d is from a range whose reply was lost", id)
+		}
+	})
+}
+
+func TestACleanStopGivesBackOnlyAnUnbrokenTail(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("x", fixed(100))
+		a.get("x", 1)
+		a.get("x", 19)
+		is(w, "max_id with two ranges", w.row("x").MaxID, 200)
+		a.stop()
+		is(w, "max_id after a lone stop", w.row("x").MaxID, 20)
+
+		a, b := w.start("a"), w.start("b")
+		a.get("x", 1)
+		b.get("x", 1)
+		a.get("x", 19)
+		is(w, "max_id with b's range between", w.row("x").MaxID, 320)
+		a.stop()
+		is(w, "max_id after a's stop", w.row("x").MaxID, 220)
+		b.stop()
+		is(w, "max_id after b's, since a wrote later", w.row("x").MaxID, 220)
+	})
+}
+
+func TestAdminChangesReachEveryNode(t *testing.T) {
+	story(t, func(w *world) {
+		a, b := w.start("a"), w.start("b")
+		b.refuses("x", 1, service.ErrUnknownBiz)
+		a.create("x", fixed(1000))
+		is(w, "the first ID on another node", b.get("x", 1), 1)
+		change := func(fields biz.Fields) {
+			w.must(a.update("x", fields))
+			time.Sleep(1100 * time.Millisecond)
+		}
+		change(biz.Fields{Description: new("harmless"), Step: new(int64(500))})
+		is(w, "the ID after a harmless change", b.get("x", 1), 2)
+		change(biz.Fields{Ceiling: new(int64(4))})
+		is(w, "the last ID under a lower ceiling", b.get("x", 2), 4)
+		b.refuses("x", 1, service.ErrExhausted)
+		change(biz.Fields{Ceiling: new(int64(1e6)), MaxID: new(int64(5000))})
+		is(w, "the ID after a lift", b.get("x", 1), 5001)
+		change(biz.Fields{Halted: new(true)})
+		b.refuses("x", 1, service.ErrHalted)
+		change(biz.Fields{Halted: new(false)})
+		b.get("x", 1)
+
+		top := w.row("x").MaxID
+		is(w, "lowering max_id is invalid", errors.Is(a.update("x", biz.Fields{MaxID: new(top - 1)}), service.ErrInvalid), true)
+		w.must(a.catalog.Delete(w.t.Context(), "x"))
+		time.Sleep(1100 * time.Millisecond)
+		b.refuses("x", 1, service.ErrUnknownBiz)
+		a.create("x", biz.Fields{})
+		is(w, "the first ID after re-creation", a.get("x", 1), top+1)
+	})
+}
+
+func TestARangeThatAHaltOvertakesIsNotUsed(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("x", fixed(10))
+		a.get("x", 1)
+		w.latency = 300 * time.Millisecond
+		a.get("x", 9)
+		for before := w.row("x").Version; w.row("x").Version == before; { // until a write is applied, and its reply on the way
+			_, _ = a.draw("x", 10)
+		}
+		w.latency = time.Millisecond
+		w.must(a.update("x", biz.Fields{Halted: new(true)}))
+		time.Sleep(time.Second)
+		a.refuses("x", 1, service.ErrHalted)
+	})
+}
+
+func TestARestoreHaltsTheBizUntilItIsLifted(t *testing.T) {
+	story(t, func(w *world) {
+		a, b := w.start("a"), w.start("b")
+		a.create("x", fixed(100))
+		dump := w.db.Dump()
+		a.get("x", 1)
+		w.db.Restore(dump)
+		a.get("x", 10) // its refill sees the restore
+		is(w, "halted in the table", w.row("x").Halted, true)
+		is(w, "the alarm", a.alarmed(alarm.Rewound), true)
+		a.refuses("x", 1, service.ErrHalted)
+		b.refuses("x", 1, service.ErrHalted)
+
+		for _, tooLittle := range []biz.Fields{{Halted: new(false)}, {MaxID: new(int64(99))}} {
+			is(w, "too small a remedy is invalid", errors.Is(b.update("x", tooLittle), service.ErrInvalid), true)
+		}
+		w.must(b.update("x", biz.Fields{MaxID: new(int64(1000))}))
+		is(w, "the first ID after the lift", b.get("x", 1), 1001)
+		time.Sleep(2 * time.Second)
+		is(w, "the alarm after the lift", a.alarmed(alarm.Rewound), false)
+	})
+}
+
+func TestARestoreIsSeenByTheChangeCounterEvenIfItCatchesUp(t *testing.T) {
+	story(t, func(w *world) {
+		a, b := w.start("a"), w.start("b")
+		a.create("x", fixed(100))
+		dump := w.db.Dump()
+		a.get("x", 1)
+		w.must(b.update("x", biz.Fields{Halted: new(true)})) // dropping ranges must not clear what S5 remembers
+		time.Sleep(2 * time.Second)
+		a.db.set(refused)
+		w.db.Restore(dump)
+		b.create("y", biz.Fields{})
+		b.create("z", biz.Fields{})
+		a.db.set(healthy)
+		time.Sleep(2 * time.Second)
+		b.refuses("x", 1, service.ErrHalted)
+	})
+}
+
+func TestWithTheWitnessARestoreNeedsNoOperator(t *testing.T) {
+	story(t, func(w *world) {
+		w.wanted.Witness = true
+		a := w.start("a")
+		empty := w.db.Dump()
+		a.create("x", fixed(100))
+		dump := w.db.Dump()
+		a.get("x", 1)
+		a.stop()
+		is(w, "max_id, with nothing given back", w.row("x").MaxID, 100)
+
+		w.db.Restore(dump)
+		b := w.start("b")
+		is(w, "the first ID after the restore", b.get("x", 1), 101)
+		is(w, "the alarm", b.alarmed(alarm.Rewound), true)
+		b.kill()
+
+		w.db.Restore(empty)
+		c := w.start("c")
+		c.create("x", fixed(100))
+		is(w, "the first ID of a biz that the dump lacked", c.get("x", 1), 201)
+		c.etcd.set(refused)
+		c.refuses("x", 100, service.ErrStoreUnavailable)
+		c.get("x", 99)
+		is(w, "serving, with no witness and no IDs", c.catalog.Health(c.guard.Status().Health).Serving, false)
+	})
+}
+
+func TestOnlyTheBizWithAnUnknownFeatureIsRefused(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("plain", biz.Fields{})
+		for code, future := range map[string]dao.Biz{"mode": {Mode: "future"}, "feature": {Mode: dao.ModeSegment, Features: "future"}} {
+			_, err := w.db.Change(w.t.Context(), code, func(dao.Biz, bool) (dao.Biz, error) { return future, nil })
+			w.must(err)
+			a.refuses(code, 1, service.ErrUnsupported)
+			is(w, "editing it is refused", errors.Is(a.update(code, biz.Fields{}), service.ErrUnsupported), true)
+		}
+		a.get("plain", 1)
+	})
+}
+
+func TestUnknownCodesCostTheDatabaseLittle(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("real", biz.Fields{})
+		before, end := a.db.calls.Load(), time.Now().Add(2*time.Second)
+		var callers sync.WaitGroup
+		for i := range 100 {
+			callers.Go(func() {
+				for j := 0; time.Now().Before(end); j++ {
+					if _, err := a.draw(fmt.Sprint("x", i, "-", j), 1); !errors.Is(err, service.ErrUnknownBiz) {
+						w.t.Error(err)
+					}
+				}
+			})
+		}
+		time.Sleep(time.Second)
+		a.get("real", 1)
+		callers.Wait()
+		if calls := a.db.calls.Load() - before; calls > 2*55 {
+			w.t.Errorf("%d calls in two seconds", calls)
+		}
+	})
+}

@@ -1,0 +1,241 @@
+package sim
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint/dao/memstore"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/snowflake"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 20, "how many seeds TestSimulation plays")
+	firstSeed = flag.Uint64("seed", 1, "its first seed")
+)
+
+const (
+	faultsLast  = 40 * time.Second
+	recoverWait = 45 * time.Second
+)
+
+// play is one run. Its world is cramped on purpose: four sequences in a tick, hardly more worker IDs
+// than nodes, and tiny steps. A broken rule then soon repeats an ID.
+type play struct {
+	*world
+	codes []string
+	slots [3]atomic.Pointer[node]
+	dump  atomic.Pointer[memstore.Dump]
+}
+
+func (p *play) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(p.seed, stream)) }
+
+func upTo(r *rand.Rand, d time.Duration) time.Duration { return time.Duration(r.Int64N(int64(d))) }
+
+func (p *play) setUp() {
+	r := p.random(0)
+	p.latency = []time.Duration{time.Millisecond, 10 * time.Millisecond, 40 * time.Millisecond}[r.IntN(3)]
+	p.wanted.Witness = r.IntN(3) == 0
+	p.wanted.Layout = snowflake.Layout{TickMS: 50, TimeBits: 41, WorkerBits: 3, SequenceBits: 2}
+	p.worker.Workers.Last = 2 + r.Int64N(2)
+	p.worker.Heartbeat, p.worker.LeaseTTL, p.worker.Horizon = 500*time.Millisecond, 1500*time.Millisecond, 2*time.Second+upTo(r, 3*time.Second)
+	first := p.launch("first")
+	time.Sleep(2 * time.Second)
+	p.codes = []string{"small", "growing"}
+	first.create("small", fixed(1+r.Int64N(20)))
+	first.create("growing", biz.Fields{Step: new(int64(4)), MaxStep: new(int64(64))})
+	first.stop()
+	p.dump.Store(new(p.db.Dump()))
+	for i := range p.slots {
+		p.slots[i].Store(p.launch(fmt.Sprint("node", i)))
+	}
+}
+
+func (p *play) run() {
+	p.setUp()
+	ctx, cancel := context.WithTimeout(context.Background(), faultsLast)
+	defer cancel()
+	var actors sync.WaitGroup
+	stream := uint64(0)
+	repeat := func(pause time.Duration, act func(*rand.Rand)) {
+		stream++
+		r := p.random(stream)
+		actors.Go(func() {
+			for service.Sleep(ctx, upTo(r, pause)) == nil {
+				act(r)
+			}
+		})
+	}
+	for i := range p.slots {
+		for _, code := range append(p.codes, flakes) {
+			repeat(300*time.Millisecond, func(r *rand.Rand) {
+				if n := p.slots[i].Load(); time.Now().After(n.pausedUntil()) && !n.dead.Load() {
+					_, _ = n.draw(code, 1+r.Int64N(12))
+				}
+			})
+		}
+		repeat(3*time.Second, func(r *rand.Rand) { p.harmNode(r, i) })
+	}
+	repeat(4*time.Second, p.harmStores)
+	actors.Wait()
+	p.checkRecovery()
+}
+
+func (p *play) harmNode(r *rand.Rand, slot int) {
+	n := p.slots[slot].Load()
+	restart := func() {
+		time.Sleep(upTo(r, 500*time.Millisecond))
+		name := n.name
+		if r.IntN(2) == 0 {
+			name = fmt.Sprint("node", slot, "-", r.Uint32())
+		}
+		p.slots[slot].Store(p.launch(name, offBy(time.Duration(n.offset.Load())-upTo(r, 3*time.Second)*time.Duration(r.IntN(2)))))
+	}
+	switch r.IntN(12) {
+	case 0:
+		p.count("crash")
+		n.kill()
+		restart()
+	case 1, 2, 3:
+		p.count("clean stop")
+		n.stop()
+		restart()
+	case 4:
+		p.count("pause")
+		pause := upTo(r, 7*time.Second)
+		n.paused.Store(time.Now().Add(pause).UnixNano())
+		time.Sleep(pause + time.Microsecond)
+	case 5:
+		n.db.set(fault(r.IntN(int(flaky) + 1)))
+	case 6:
+		n.etcd.set(fault(r.IntN(int(flaky) + 1)))
+	case 7:
+		n.db.set(flaky)
+		n.etcd.set(flaky)
+	case 8, 9:
+		p.count("clock step")
+		limit := []time.Duration{100 * time.Millisecond, time.Second, 4 * time.Second, 10 * time.Second}[r.IntN(4)]
+		n.offset.Store(int64(upTo(r, 2*limit) - limit))
+	case 10:
+		p.count("clock jump")
+		n.shift(2 * time.Minute)
+		time.Sleep(upTo(r, 2*time.Second))
+		n.shift(-2 * time.Minute)
+	default:
+		n.db.set(healthy)
+		n.etcd.set(healthy)
+	}
+}
+
+func (p *play) harmStores(r *rand.Rand) {
+	ctx, admin, code := context.Background(), p.slots[r.IntN(len(p.slots))].Load().catalog, p.codes[r.IntN(len(p.codes))]
+	switch r.IntN(7) {
+	case 0:
+		p.count("lease loss")
+		p.etcd.RevokeLeases()
+	case 1:
+		p.count("delete and create")
+		_ = admin.Delete(ctx, code)
+		_, _ = admin.Create(ctx, code, fixed(1+r.Int64N(20)))
+	case 2:
+		p.count("halt")
+		_, _ = admin.Update(ctx, code, biz.Fields{Halted: new(true)})
+		_, _ = admin.Update(ctx, code, biz.Fields{Halted: new(false)})
+	case 3:
+		p.count("lift")
+		_, _ = admin.Update(ctx, code, biz.Fields{MaxID: new(p.row(code).MaxID + r.Int64N(40) - 20)})
+	case 4:
+		p.dump.Store(new(p.db.Dump()))
+	default:
+		if p.wanted.Witness { // without it, a restore may repeat IDs
+			p.count("restore")
+			p.db.Restore(*p.dump.Load())
+		}
+	}
+}
+
+// checkRecovery mends the network, and undoes what the admin left half done. Every clock is set to
+// one time, ahead of any that was accepted. Then every node must serve, with no other help.
+func (p *play) checkRecovery() {
+	for i := range p.slots {
+		n := p.slots[i].Load()
+		n.db.set(healthy)
+		n.etcd.set(healthy)
+		n.offset.Store(int64(3 * time.Minute))
+	}
+	time.Sleep(recoverWait / 2)
+	admin := p.slots[0].Load()
+	for _, code := range p.codes {
+		_, _ = admin.catalog.Create(context.Background(), code, fixed(5))
+		p.must(admin.update(code, biz.Fields{Halted: new(false)}))
+	}
+	time.Sleep(recoverWait / 2)
+	for i := range p.slots {
+		for _, code := range append(p.codes, flakes) {
+			p.slots[i].Load().get(code, 1)
+		}
+	}
+}
+
+// playSeed returns what happened, and a digest of every ID with its node and time.
+func playSeed(t *testing.T, seed uint64) (events map[string]int, digest uint64) {
+	var w *world
+	passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+		seeded(t, seed, func(world *world) {
+			w = world
+			(&play{world: w}).run()
+		})
+	})
+	if !passed {
+		t.Fatalf("replay with: go test ./sim -run TestSimulation -seed %d -seeds 1", seed)
+	}
+	for code, ids := range w.issued {
+		w.events[map[bool]string{true: "snowflake IDs", false: "segment IDs"}[code == flakes]] += len(ids)
+	}
+	return w.events, w.digest
+}
+
+func TestSimulation(t *testing.T) {
+	total := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		events, _ := playSeed(t, seed)
+		for event, n := range events {
+			total[event] += n
+		}
+	}
+	for _, event := range slices.Sorted(maps.Keys(total)) {
+		t.Logf("%10d %s", total[event], event)
+	}
+	if *seeds < 20 {
+		return // a replay need not meet every fault
+	}
+	for _, event := range []string{
+		"crash", "clean stop", "pause", "clock step", "clock jump", "lease loss", "delete and create", "halt", "lift", "restore",
+		"refused call", "hung call", "lost reply", "late write", "repeated write",
+	} {
+		if total[event] == 0 {
+			t.Errorf("no %s took effect", event)
+		}
+	}
+	if least := 300 * int(*seeds); total["snowflake IDs"] < least || total["segment IDs"] < least {
+		t.Errorf("too few IDs to prove anything")
+	}
+}
+
+func TestASeedReplays(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds/2; seed++ {
+		_, first := playSeed(t, seed)
+		if _, second := playSeed(t, seed); first != second {
+			t.Errorf("seed %d issued other IDs the second time", seed)
+		}
+	}
+}
