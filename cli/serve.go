@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 
@@ -67,6 +66,10 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	if err != nil {
 		return err
 	}
+	// A node's heap is so small that the collector would run thirty times a second. Memory that is
+	// never touched makes it wait longer, and is not resident.
+	ballast := make([]byte, 3<<20)
+	defer runtime.KeepAlive(ballast)
 	return n.run(ctx, listener, func(ctx context.Context) { p.greet(ctx, n, address) })
 }
 
@@ -140,7 +143,9 @@ func (n *node) run(ctx context.Context, listener net.Listener, greet func(contex
 		n.api.Drain()
 		_ = service.Sleep(background, n.cfg.ShutdownDelay)
 	}
-	n.drain(background, server)
+	draining, cancel := context.WithTimeout(background, n.cfg.RequestTimeout+service.StoreTimeout)
+	defer cancel()
+	server.Stop(draining)
 	stopBackground()
 	loops.Wait()
 	n.handBack(context.WithoutCancel(ctx))
@@ -148,14 +153,6 @@ func (n *node) run(ctx context.Context, listener net.Listener, greet func(contex
 		n.log.Info("stopped")
 	}
 	return err
-}
-
-func (n *node) drain(ctx context.Context, server *http.Server) {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.RequestTimeout+service.StoreTimeout)
-	defer cancel()
-	if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
-		_ = server.Close()
-	}
 }
 
 // handBack returns unused numbers and time. If a store is down they stay reserved, which is safe.

@@ -131,7 +131,7 @@ func TestTheClockIsSetBackWhileTheNodeIsDown(t *testing.T) {
 
 			a.Expect(200, "POST", "/admin/clock/accept", "")
 			is(t, "the worker ID is another", workerOf(a.draw(flakes, 1)) != workerOf(issued), true)
-			a.setClock(timeOf(issued).Sub(time.Now()) - 50*time.Millisecond) // over the very ticks that were used
+			a.setClock(time.Until(timeOf(issued)) - 50*time.Millisecond) // over the very ticks that were used
 			a.until(flakes, 100_000, 200, "")
 			a.draw(flakes, 100_000)
 		}

@@ -40,8 +40,8 @@ func (s *shapes) of(q query) *shape {
 
 // scratch is the reusable memory of one request.
 type scratch struct {
-	batch service.Batch
-	chunk []byte
+	batch           service.Batch
+	chunk, gathered []byte
 }
 
 // length is that of the whole answer.

@@ -61,10 +61,16 @@ func (api *API) issue(c *gin.Context, draw func(query, *service.Batch) error) er
 	if err := draw(q, &s.batch); err != nil {
 		return err
 	}
-	if q.many { // Without a length, a list that was cut off could end in half an ID, which is another ID.
-		header.Set("Content-Length", strconv.FormatInt(s.length(shape), 10))
+	if !q.many {
+		s.encode(c.Writer, shape)
+		return nil
 	}
-	s.encode(c.Writer, shape)
+	// Without a length, a list that was cut off could end in half an ID, which is another ID.
+	header.Set("Content-Length", strconv.FormatInt(s.length(shape), 10))
+	gather(c.Request, &s.gathered, func() {
+		s.encode(c.Writer, shape)
+		c.Writer.Flush()
+	})
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gin-gonic/gin"
 	"go.uber.org/zap"
@@ -111,27 +110,5 @@ func (api *API) warnIfProxied(h http.Header) {
 	if proxied && !api.warned.Swap(true) {
 		api.cfg.Log.Warn("a request came through a proxy, but this node uses the embedded store: a second such node would repeat its IDs. " +
 			"Set mysql.dsn for a cluster, or standalone: true if this is the only node")
-	}
-}
-
-// Limits of a connection.
-const (
-	maxHeaderBytes = 16 << 10
-	headerTimeout  = 10 * time.Second
-	readTimeout    = 20 * time.Second
-	writeTimeout   = 60 * time.Second
-	idleTimeout    = 75 * time.Second // longer than nginx keeps an upstream connection
-)
-
-// NewServer wraps a handler in the limits that every listener has.
-func NewServer(h http.Handler, requestTimeout time.Duration, log *zap.Logger) *http.Server {
-	return &http.Server{
-		Handler:           h,
-		MaxHeaderBytes:    maxHeaderBytes - 4096, // net/http allows 4 KiB more than it is told
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       readTimeout + requestTimeout,
-		WriteTimeout:      writeTimeout + requestTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          zap.NewStdLog(log),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -205,10 +206,10 @@ func lists(t *testing.T, db Database) {
 	} {
 		rows, err := db.List(t.Context(), page)
 		ok(t, err)
-		got := ""
+		var got []string
 		for _, row := range rows {
-			got += row.Code + " "
+			got = append(got, row.Code)
 		}
-		same(t, fmt.Sprintf("%+v", page), got, want)
+		same(t, fmt.Sprintf("%+v", page), got, strings.Fields(want))
 	}
 }

@@ -101,7 +101,7 @@ func mysqlEngine() engine {
 		schema: map[string]string{
 			// Text collations ignore case or trailing spaces, and would make two codes one row.
 			"{code}":    "VARBINARY(512)",
-			"{token}":   "VARBINARY(64)",
+			"{name}":    "VARBINARY(64)",
 			"{time}":    "DATETIME(3)",
 			"{options}": " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
 			"{ignore}":  "IGNORE",

@@ -25,9 +25,9 @@ func migrations() []migration {
   changes    BIGINT NOT NULL
 ){options}`,
 		`CREATE TABLE IF NOT EXISTS idmint_settings (
-  name     {token} NOT NULL PRIMARY KEY,
+  name     {name} NOT NULL PRIMARY KEY,
   revision BIGINT NOT NULL,
-  stamp    {token} NOT NULL,
+  stamp    {name} NOT NULL,
   body     TEXT NOT NULL
 ){options}`,
 		`CREATE TABLE IF NOT EXISTS idmint_sequence (
@@ -49,18 +49,18 @@ func migrations() []migration {
 ){options}`,
 		`CREATE TABLE IF NOT EXISTS idmint_change (
   number   BIGINT NOT NULL PRIMARY KEY,
-  token    {token} NOT NULL,
+  token    {name} NOT NULL,
   biz_code {code} NOT NULL
 ){options}`,
 		`CREATE TABLE IF NOT EXISTS idmint_worker (
   worker_id      BIGINT NOT NULL PRIMARY KEY,
   revision       BIGINT NOT NULL,
-  owner          {token} NOT NULL,
+  owner          {name} NOT NULL,
   node           VARCHAR(255) NOT NULL,
   claim_order    BIGINT NOT NULL,
   last_seen      BIGINT NOT NULL,
   reserved_until BIGINT NOT NULL,
-  lease_owner    {token} NOT NULL DEFAULT '',
+  lease_owner    {name} NOT NULL DEFAULT '',
   lease_from     BIGINT NOT NULL DEFAULT 0,
   lease_until    BIGINT NOT NULL DEFAULT 0
 ){options}`,

@@ -55,7 +55,7 @@ func sqliteEngine() engine {
 		codeText: "biz_code",
 		schema: map[string]string{
 			"{code}":    "TEXT",
-			"{token}":   "TEXT",
+			"{name}":    "TEXT",
 			"{time}":    "DATETIME",
 			"{options}": "",
 			"{ignore}":  "OR IGNORE",
