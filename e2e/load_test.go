@@ -21,10 +21,14 @@ type load struct {
 
 	answered, failed atomic.Int64
 	failure          atomic.Pointer[error] // the first
+
+	mu           sync.Mutex
+	lastAnswer   time.Time
+	longestStall time.Duration // with no caller answered
 }
 
 func (c *cluster) newLoad(limit time.Duration) *load {
-	l := &load{c: c}
+	l := &load{c: c, lastAnswer: time.Now()}
 	l.ctx, l.cancel = context.WithTimeout(context.Background(), limit)
 	c.t.Cleanup(l.stop)
 	return l
@@ -47,7 +51,7 @@ func (l *load) call(client *testbed.Client, path string, most int, pause time.Du
 			ids, _, err := client.Draw(path, 1+rand.IntN(most))
 			l.c.ledger.add(path, ids)
 			if err == nil {
-				l.answered.Add(1)
+				l.noteAnswer()
 				continue
 			}
 			l.failed.Add(1)
@@ -55,6 +59,13 @@ func (l *load) call(client *testbed.Client, path string, most int, pause time.Du
 			time.Sleep(10 * time.Millisecond)
 		}
 	})
+}
+
+func (l *load) noteAnswer() {
+	l.answered.Add(1)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.longestStall, l.lastAnswer = max(l.longestStall, time.Since(l.lastAnswer)), time.Now()
 }
 
 // progress waits for some more answers.

@@ -26,9 +26,10 @@ func NewServer(h http.Handler, requestTimeout time.Duration, log *zap.Logger) Se
 			ErrorLog:       zap.NewStdLog(log),
 			ConnContext:    func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
 			ConnState: func(c net.Conn, state http.ConnState) {
-				if state == http.StateActive {
+				switch state {
+				case http.StateActive:
 					c.(*conn).enter(serving)
-				} else if state == http.StateIdle {
+				case http.StateIdle:
 					c.(*conn).enter(idle)
 				}
 			},

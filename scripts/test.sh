@@ -33,6 +33,8 @@ tests() {
   step "Tests, with the race detector"
   # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.
   RAPID_SEED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./...
+  step "Simulation"
+  go test -count=1 ./sim -run TestSimulation -seeds 400
 }
 
 oracle() {

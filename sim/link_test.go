@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type link struct {
 	reads  atomic.Int64 // a fault
 	writes atomic.Int64
 	calls  atomic.Int64
+
+	staleOnce atomic.Pointer[memstore.Store] // answers the next read of rows
 }
 
 func (l *link) set(f fault) {
@@ -110,7 +113,8 @@ func (l *link) SwapSettings(ctx context.Context, next dao.Settings) error {
 }
 
 func (l *link) Bizs(ctx context.Context, codes ...string) ([]dao.Biz, error) {
-	return call(ctx, l, &l.reads, fmt.Sprint("bizs", codes), func() ([]dao.Biz, error) { return l.store.Bizs(ctx, codes...) })
+	store := cmp.Or(l.staleOnce.Swap(nil), l.store)
+	return call(ctx, l, &l.reads, fmt.Sprint("bizs", codes), func() ([]dao.Biz, error) { return store.Bizs(ctx, codes...) })
 }
 
 func (l *link) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {

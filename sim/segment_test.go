@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
@@ -311,5 +312,19 @@ func TestUnknownCodesCostTheDatabaseLittle(t *testing.T) {
 		if calls := a.db.calls.Load() - before; calls > 2*55 {
 			w.t.Errorf("%d calls in two seconds", calls)
 		}
+	})
+}
+
+func TestAStaleReadFromAnOldPrimaryHaltsNothing(t *testing.T) {
+	story(t, func(w *world) {
+		a := w.start("a")
+		a.create("x", fixed(100))
+		oldPrimary := memstore.New()
+		oldPrimary.Restore(w.db.Dump())
+		a.get("x", 1)
+		a.db.staleOnce.Store(oldPrimary)
+		a.get("x", 150)
+		is(w, "the stale read happened", a.db.staleOnce.Load(), nil)
+		is(w, "alarms", len(a.alarms.Active()), 0)
 	})
 }

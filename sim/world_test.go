@@ -178,6 +178,7 @@ func (n *node) stop() {
 	n.loops.Wait()
 	_ = service.Do(context.Background(), n.catalog.Stop)
 	_ = service.Do(context.Background(), n.keeper.Stop)
+	time.Sleep(time.Microsecond) // answers that are ready reach their callers
 	n.dead.Store(true)
 }
 

@@ -4,9 +4,7 @@ package testbed
 
 import (
 	"context"
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
@@ -48,19 +46,10 @@ func (p *Proxy) Hang() {
 // LoseReplies passes requests on, and no replies back.
 func (p *Proxy) LoseReplies() { p.add(`{"type":"timeout","stream":"downstream"}`) }
 
-// Delay holds each request for a time.
-func (p *Proxy) Delay(d time.Duration) {
-	p.add(fmt.Sprintf(`{"type":"latency","stream":"upstream","attributes":{"latency":%d}}`, d.Milliseconds()))
-}
-
 // Heal undoes any of these, and closes all connections.
-func (p *Proxy) Heal() { p.Redirect(p.proxy.Upstream) }
-
-// Redirect heals the proxy, and makes it lead to another server.
-func (p *Proxy) Redirect(upstream string) {
+func (p *Proxy) Heal() {
 	p.t.Helper()
 	p.proxy.Stop()
 	p.proxy.Toxics.ResetToxics(context.Background())
-	p.proxy.Upstream = upstream
 	Must(p.t, p.proxy.Start())
 }

@@ -67,8 +67,14 @@ func (w *Tripwire) Await() *Caught {
 	}
 }
 
-// Deliver lets the server have the write.
-func (c *Caught) Deliver() { _, _ = c.server.Write(c.bytes) }
+// Deliver lets the server have the write, and reports whether it could be sent.
+func (c *Caught) Deliver() bool {
+	_, err := c.server.Write(c.bytes)
+	return err == nil
+}
+
+// Discard shows the server a broken connection, and never the write.
+func (c *Caught) Discard() { _ = c.server.Close() }
 
 // Cut shows the client a broken connection.
 func (c *Caught) Cut() { _ = c.client.Close() }

@@ -97,6 +97,7 @@ func mysqlEngine() engine {
 		now:       "UTC_TIMESTAMP(3)",
 		nowMS:     "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
 		shareLock: " LOCK IN SHARE MODE",
+		readOnly:  "CONCAT(@@read_only) NOT IN ('0', 'OFF')",
 		codeText:  "CONVERT(biz_code USING utf8mb4)",
 		schema: map[string]string{
 			// Text collations ignore case or trailing spaces, and would make two codes one row.

@@ -29,11 +29,17 @@ func (s *Store) document(ctx context.Context, name string) (document, error) {
 	var row struct {
 		Store    storeFormat `gorm:"embedded"`
 		Document document    `gorm:"embedded"`
+		ReadOnly bool
 	}
-	result := s.db.WithContext(ctx).Raw(`SELECT format, min_reader, revision, stamp, body
-		FROM idmint_store LEFT JOIN idmint_settings ON name = ? WHERE id = 1`, name).Scan(&row)
+	result := s.db.WithContext(ctx).Raw("SELECT format, min_reader, revision, stamp, body, " + s.engine.readOnly + " AS read_only" +
+		" FROM idmint_store LEFT JOIN idmint_settings ON name = '" + name + "' WHERE id = 1").Scan(&row)
 	if result.Error != nil {
 		return document{}, s.fail("read the "+name+" settings", result.Error)
+	}
+	if row.ReadOnly {
+		// The address may lead to a new primary by now. A connection that only reads would never find out.
+		s.pool.SetMaxIdleConns(0)
+		s.pool.SetMaxIdleConns(mysqlConnections)
 	}
 	if result.RowsAffected == 0 {
 		return document{}, errors.New("idmint_store is empty; is a restore under way?")

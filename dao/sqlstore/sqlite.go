@@ -52,6 +52,7 @@ func sqliteEngine() engine {
 	return engine{
 		now:      "strftime('%Y-%m-%d %H:%M:%f', 'now')",
 		nowMS:    "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		readOnly: "FALSE",
 		codeText: "biz_code",
 		schema: map[string]string{
 			"{code}":    "TEXT",

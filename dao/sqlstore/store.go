@@ -27,6 +27,7 @@ type engine struct {
 	nowMS     string // the same in Unix milliseconds
 	shareLock string // makes a subquery see, and hold, the latest committed row
 	codeText  string // biz_code as text that LIKE can search
+	readOnly  string // whether the server refuses writes
 	schema    map[string]string
 
 	isDuplicate func(error) bool

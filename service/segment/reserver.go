@@ -146,29 +146,31 @@ func (r *reserver) read(ctx context.Context, top int64) (dao.Biz, error) {
 		return row, nil
 	}
 
-	outcome := "the witness lifts it"
+	found, outcome := row.MaxID, "the witness lifts it"
 	switch {
 	case len(rows) == 0: // Writing a row here could collide with a restore that is still loading.
 		outcome = "its row is gone, so create it again with a max_id above all that it issued"
 	case r.cfg.Witness == nil:
 		outcome = "it is halted until max_id is lifted above all that it issued"
+		if row.RewoundFrom < known {
+			row, err = r.halt(ctx, known)
+		}
 	}
-	r.rewound.Store(true)
-	r.cfg.Alarms.Set(alarm.Rewound, r.code, fmt.Errorf("the database went back in time: biz %q has max_id %d, but %d was reserved before; %s",
-		r.code, row.MaxID, known, outcome))
-	if r.cfg.Witness != nil || len(rows) == 0 || row.RewoundFrom >= known {
-		return row, nil
+	if !errors.Is(err, dao.ErrConflict) {
+		r.rewound.Store(true)
+		r.cfg.Alarms.Set(alarm.Rewound, r.code, fmt.Errorf("the database went back in time: biz %q has max_id %d, but %d was reserved before; %s",
+			r.code, found, known, outcome))
 	}
-	return r.halt(ctx, known)
+	return row, err
 }
 
-// halt stops the biz on all nodes.
+// halt stops the biz on all nodes, if the row is still too low inside a write. After a failover, the
+// read may have come over an old connection to a server that is no longer the primary.
 func (r *reserver) halt(ctx context.Context, known int64) (dao.Biz, error) {
 	row, err := r.cfg.Store.Change(ctx, r.code, func(row dao.Biz, found bool) (dao.Biz, error) {
-		if !found {
+		if !found || row.MaxID >= known {
 			return row, dao.ErrConflict
 		}
-		// Halt even if max_id has passed known by now: other nodes may have taken it there, with repeats.
 		row.Halted, row.RewoundFrom, row.DropGeneration = true, max(row.RewoundFrom, known), row.Generation+1
 		return row, nil
 	})

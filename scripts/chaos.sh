@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs three nodes behind nginx under load and random faults, and checks that no ID repeats.
+#
+#   scripts/chaos.sh [DURATION [SEED]]     such as: scripts/chaos.sh 20m 7
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+declare -r duration=${1:-1m} seed=${2:-$RANDOM}
+[[ $duration =~ ^([0-9]+[hms])+$ ]] || die "the duration must be like 90s, 20m or 1h30m, not '$duration'"
+[[ $seed =~ ^[0-9]+$ ]] || die "the seed must be a whole number, not '$seed'"
+need_servers
+use_scratch
+step "Chaos for $duration, with seed $seed"
+cd e2e # given no package, go test shows progress as it comes
+go test -count=1 -timeout 0 -run '^TestChaos$' -chaos "$duration" -seed "$seed"
