@@ -33,7 +33,12 @@ func (p process) migrateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "migrate", Short: "Create or upgrade the tables, with an account that has DDL rights", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql"), func(ctx context.Context, s *stores) error {
-		from, err := s.migrate(ctx)
+		from, err := s.migrate(ctx, s.sql)
+		for _, stripe := range s.databases[1:] {
+			if err == nil {
+				_, err = s.migrate(ctx, stripe.Sequences.(*sqlstore.Store))
+			}
+		}
 		switch {
 		case err != nil:
 			return err
@@ -52,21 +57,28 @@ func (p process) migrateCommand() *cobra.Command {
 func (p process) adoptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adopt",
-		Short: "Make this configuration's registry, layout and witness switch the deployment's",
-		Long: "Make this configuration's registry, layout and witness switch the deployment's.\n" +
+		Short: "Make this configuration's registry, layout, stripes and witness switch the deployment's",
+		Long: "Make this configuration's registry, layout, stripes and witness switch the deployment's.\n" +
 			"Stop all nodes first, and give the configuration that they will start with.",
 		Args: cobra.NoArgs,
 	}
 	asJSON := jsonFlag(cmd)
 	restored := cmd.Flags().Bool("restored", false, "the registry came back from a backup: trust none of its reservations")
+	leavingDSNs := cmd.Flags().StringArray("leaving", nil, "the DSN of a stripe that mysql.stripes no longer has; may be repeated")
+	lost := cmd.Flags().Bool("lost-stripes", false, "a stripe is gone for good, and every biz has been lifted above all that it issued")
 	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment", "snowflake"), func(ctx context.Context, s *stores) error {
-		if err := s.prepare(ctx); err != nil {
+		if err := s.databases[0].Prepare(ctx); err != nil {
+			return err
+		}
+		leaving, err := s.openStripes("--leaving", *leavingDSNs)
+		if err != nil {
 			return err
 		}
 		var steps []string
 		adoption := settings.Adoption{
 			Wanted: wanted(s.cfg), Horizon: s.cfg.Snowflake.Horizon, Restored: *restored,
-			Store: s.sql, Sequences: s.sql, Registry: s.registry, Tops: s.witness, Open: s.openRegistry,
+			LostStripes: *lost,
+			Databases:   s.databases, Leaving: leaving, Registry: s.registry, Tops: s.witness, Open: s.openRegistry,
 			Clock: clock.System(), Random: rand.Int64N, Say: p.say,
 		}
 		if !*asJSON {

@@ -20,7 +20,8 @@ import (
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/clock"
-	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/objectid"
+	"github.com/idmint/idmint/service/reserve"
 	"github.com/idmint/idmint/service/settings"
 	"github.com/idmint/idmint/service/worker"
 )
@@ -92,12 +93,16 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 	n := &node{cfg: cfg, log: log, webhook: webhook.New(cfg.Webhook, log)}
 	alarms := alarm.NewBoard(cfg.Node, log, source.Now, n.webhook.Notify)
 	n.guard = settings.NewGuard(settings.Config{
-		Wanted: wanted(cfg), Prepare: s.prepare, Store: s.sql, Registry: s.registry, Random: rand.Int64N, Alarms: alarms,
+		Wanted: wanted(cfg), Databases: s.databases, Registry: s.registry, Random: rand.Int64N, Alarms: alarms,
 	})
 	if cfg.Segment.Enabled {
-		n.catalog = biz.New(biz.Config{RequestTimeout: cfg.RequestTimeout, Log: log, Config: segment.Config{
-			Store: s.sql, Witness: s.witness, Gate: n.guard, Cover: cfg.Segment.Cover, Random: rand.Int64N, Alarms: alarms,
-		}})
+		n.catalog = biz.New(biz.Config{
+			Config: reserve.Config{
+				Stripes: s.stripes(), Stride: max(cfg.Stride(), 1), Patience: min(cfg.RequestTimeout, service.StoreTimeout) / 4,
+				Witness: s.witness, Gate: n.guard, Random: rand.Int64N, Alarms: alarms,
+			},
+			Shared: s.shared, Deployment: n.guard.Deployment, Cover: cfg.Segment.Cover, RequestTimeout: cfg.RequestTimeout, Clock: source, Log: log,
+		})
 	}
 	if sf := cfg.Snowflake; sf.Enabled {
 		n.keeper = worker.New(worker.Config{
@@ -110,7 +115,8 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 	}
 	database, registry := s.kinds()
 	n.api = handler.New(handler.Config{
-		Catalog: n.catalog, Keeper: n.keeper, Guard: n.guard, Alarms: alarms, Log: log, Node: cfg.Node, Version: version(),
+		Catalog: n.catalog, Keeper: n.keeper, ObjectIDs: objectid.New(source, rand.Int64N),
+		Guard: n.guard, Alarms: alarms, Log: log, Node: cfg.Node, Version: version(),
 		Database: database, Registry: registry, AdminTokens: tokens, WarnIfProxied: cfg.Embedded() && !cfg.Standalone,
 	})
 	log.Info("starting", zap.String("version", version()), zap.String("node", cfg.Node), zap.String("database", database), zap.String("registry", registry))

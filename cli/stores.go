@@ -3,21 +3,25 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/etcdstore"
+	"github.com/idmint/idmint/dao/redisstore"
 	"github.com/idmint/idmint/dao/sqlstore"
 	"github.com/idmint/idmint/service/settings"
 )
 
 // stores is the stores that a configuration names. Opening them makes no connection.
 type stores struct {
-	cfg      *conf.Config
-	sql      *sqlstore.Store
-	registry dao.Registry
-	witness  dao.Witness // nil when it is off
-	etcds    []*etcdstore.Store
+	cfg       *conf.Config
+	sql       *sqlstore.Store
+	registry  dao.Registry
+	witness   dao.Witness         // nil when it is off
+	shared    dao.Shared          // nil without Redis
+	databases []settings.Database // stripe 0, which is sql, and any others
+	opened    []io.Closer
 }
 
 func openStores(cfg *conf.Config) (*stores, error) {
@@ -30,11 +34,54 @@ func openStores(cfg *conf.Config) (*stores, error) {
 	} else if s.sql, err = sqlstore.OpenMySQL(cfg.MySQL.DSN, cfg.MySQL.TLS.Config); err != nil {
 		return nil, fmt.Errorf("mysql.dsn: %w", err)
 	}
+	s.opened = append(s.opened, s.sql)
+	stripes, err := s.openStripes("mysql.stripes", cfg.MySQL.Stripes)
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	s.databases = append([]settings.Database{s.database(s.sql)}, stripes...)
 	s.registry = s.openRegistry(cfg.Etcd.Location)
 	if cfg.Segment.Witness {
-		s.witness = s.etcds[0]
+		s.witness = s.registry.(dao.Witness)
+	}
+	if r := cfg.Redis; len(r.Addresses) > 0 {
+		redis := redisstore.Open(redisstore.Config{
+			Addresses: r.Addresses, Prefix: r.Prefix, MasterName: r.MasterName,
+			User: r.User, Password: r.Password, SentinelPassword: r.SentinelPassword, TLS: r.TLS.Config,
+		})
+		s.shared, s.opened = redis, append(s.opened, redis)
 	}
 	return s, nil
+}
+
+func (s *stores) openStripes(key string, dsns []string) (stripes []settings.Database, err error) {
+	for i, dsn := range dsns {
+		store, err := sqlstore.OpenMySQL(dsn, s.cfg.MySQL.TLS.Config)
+		if err != nil {
+			return nil, fmt.Errorf("%s, number %d: %w", key, i+1, err)
+		}
+		stripes, s.opened = append(stripes, s.database(store)), append(s.opened, store)
+	}
+	return stripes, nil
+}
+
+// database says how to make a database's tables ready, or check that they are.
+func (s *stores) database(store *sqlstore.Store) settings.Database {
+	return settings.Database{SettingsStore: store, Sequences: store, Prepare: func(ctx context.Context) error {
+		if !s.cfg.Embedded() && !s.cfg.MySQL.Migrate {
+			return store.CheckFormat(ctx)
+		}
+		_, err := s.migrate(ctx, store)
+		return err
+	}}
+}
+
+func (s *stores) stripes() (stripes []dao.Sequences) {
+	for _, db := range s.databases {
+		stripes = append(stripes, db.Sequences)
+	}
+	return stripes
 }
 
 func (s *stores) openRegistry(at dao.Location) dao.Registry {
@@ -42,14 +89,13 @@ func (s *stores) openRegistry(at dao.Location) dao.Registry {
 		return s.sql
 	}
 	etcd := etcdstore.Open(etcdstore.Config{Location: at, User: s.cfg.Etcd.User, Password: s.cfg.Etcd.Password, TLS: s.cfg.Etcd.TLS.Config})
-	s.etcds = append(s.etcds, etcd)
+	s.opened = append(s.opened, etcd)
 	return etcd
 }
 
 func (s *stores) close() {
-	_ = s.sql.Close()
-	for _, etcd := range s.etcds {
-		_ = etcd.Close()
+	for _, store := range s.opened {
+		_ = store.Close()
 	}
 }
 
@@ -68,22 +114,13 @@ func (s *stores) kinds() (database, registry string) {
 // demoBiz is in every new embedded store, so that a first request works with no set-up.
 const demoBiz = "demo"
 
-func (s *stores) migrate(ctx context.Context) (from int, err error) {
+func (s *stores) migrate(ctx context.Context, store *sqlstore.Store) (from int, err error) {
 	if s.cfg.Embedded() {
-		return s.sql.Migrate(ctx, dao.Biz{Counter: dao.Counter{Code: demoBiz}, Description: "an example; delete it if you like"})
+		return store.Migrate(ctx, dao.Biz{Counter: dao.Counter{Code: demoBiz}, Description: "an example; delete it if you like"})
 	}
-	return s.sql.Migrate(ctx)
-}
-
-// prepare makes the tables ready, or checks that they are.
-func (s *stores) prepare(ctx context.Context) error {
-	if !s.cfg.Embedded() && !s.cfg.MySQL.Migrate {
-		return s.sql.CheckFormat(ctx)
-	}
-	_, err := s.migrate(ctx)
-	return err
+	return store.Migrate(ctx)
 }
 
 func wanted(cfg *conf.Config) settings.Wanted {
-	return settings.Wanted{Snowflake: cfg.Snowflake.Enabled, Witness: cfg.Segment.Witness, Layout: cfg.Snowflake.Layout, Location: cfg.Etcd.Location}
+	return settings.Wanted{Snowflake: cfg.Snowflake.Enabled, Witness: cfg.Segment.Witness, Layout: cfg.Snowflake.Layout, Location: cfg.Etcd.Location, Stride: cfg.Stride()}
 }

@@ -31,6 +31,14 @@ type Config struct {
 		DSN     string // empty for the embedded store
 		Migrate bool
 		TLS     TLS
+		Stripes []string // the DSNs of stripes 1 and up
+		stride  *int
+	}
+	Redis struct {
+		Addresses                        []string
+		Prefix, MasterName               string
+		User, Password, SentinelPassword string
+		TLS                              TLS
 	}
 	Etcd struct {
 		dao.Location
@@ -70,3 +78,11 @@ type TLS struct {
 
 // Embedded reports whether the SQL database is the embedded SQLite.
 func (c *Config) Embedded() bool { return c.MySQL.DSN == "" }
+
+// Stride is 0 without striping.
+func (c *Config) Stride() int64 {
+	if len(c.MySQL.Stripes) == 0 {
+		return 0
+	}
+	return int64(*c.MySQL.stride)
+}

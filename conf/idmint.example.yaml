@@ -25,6 +25,9 @@ mysql:
   dsn:                    # user:password@tcp(host:3306)/database; default: embedded SQLite
   dsn_file:
   migrate: true           # false for an account with no DDL rights
+  stripes: []             # DSNs of further masters
+  stripes_file:
+  stride: 16              # with stripes: database k issues id mod stride = k
   tls:
     ca_file:
     cert_file:
@@ -41,6 +44,20 @@ etcd:
     cert_file:
     key_file:
 
+redis:
+  addrs: []               # for bizs in redis mode: one server, the sentinels, or members of a cluster
+  master_name:            # needed if the sentinels watch several masters
+  prefix: "idmint:"
+  user:
+  password:
+  password_file:
+  sentinel_password:
+  sentinel_password_file:
+  tls:
+    ca_file:
+    cert_file:
+    key_file:
+
 segment:
   enabled: true
   cover: 10m              # how long one reservation should last
@@ -48,7 +65,7 @@ segment:
 
 snowflake:
   enabled: true
-  layout: leaf            # the next six keys adjust it
+  layout: leaf            # or js53, uid-generator, yitter; the next six keys adjust it
   epoch:
   tick:
   time_bits:

@@ -48,11 +48,13 @@ func (c *Config) keys() []Key {
 	add("shutdown_delay", "0s", duration(&c.ShutdownDelay, "0s", "1h"), "how long to keep serving, unready, after SIGTERM")
 	add("log.level", "info", level(&c.Log.Level), "debug, info, warn or error")
 	add("log.format", "auto", oneOf(&c.Log.Format, "auto", "console", "json"), "console, json, or auto: console on a terminal")
-	secret("admin.token", tokens(&c.AdminTokens), "tokens for the admin API")
+	secret("admin.token", list(&c.AdminTokens), "tokens for the admin API")
 	secret("alarm.webhook", webURL(&c.Webhook), "URL that gets a JSON POST for each alarm")
 
 	secret("mysql.dsn", plain(&c.MySQL.DSN), "user:password@tcp(host:3306)/database (default: embedded SQLite)")
 	add("mysql.migrate", "true", boolean(&c.MySQL.Migrate), "create and upgrade the tables at start")
+	secret("mysql.stripes", list(&c.MySQL.Stripes), "DSNs of further masters, which are stripes 1 and up")
+	add("mysql.stride", "16", number(&c.MySQL.stride, 2, 1024), "with stripes, database k issues the numbers with id mod stride = k")
 	tls("mysql", &c.MySQL.TLS)
 
 	add("etcd.endpoints", "", endpoints(&c.Etcd.Endpoints), "etcd members (default: keep the registry in SQL)")
@@ -61,13 +63,21 @@ func (c *Config) keys() []Key {
 	secret("etcd.password", plain(&c.Etcd.Password), "etcd password")
 	tls("etcd", &c.Etcd.TLS)
 
+	add("redis.addrs", "", addresses(&c.Redis.Addresses), "for bizs in redis mode: one server, the sentinels, or members of a cluster")
+	add("redis.master_name", "", plain(&c.Redis.MasterName), "needed if the sentinels watch several masters")
+	add("redis.prefix", "idmint:", name(&c.Redis.Prefix), "prefix of all keys in Redis")
+	add("redis.user", "", plain(&c.Redis.User), "Redis user")
+	secret("redis.password", plain(&c.Redis.Password), "Redis password")
+	secret("redis.sentinel_password", plain(&c.Redis.SentinelPassword), "the sentinels' password")
+	tls("redis", &c.Redis.TLS)
+
 	add("segment.enabled", "true", boolean(&c.Segment.Enabled), "serve /segment")
 	add("segment.cover", "10m", duration(&c.Segment.Cover, "1ms", "8760h"), "how long one reservation should last")
 	add("segment.witness", "false", boolean(&c.Segment.Witness), "record each range in etcd too, so that a restore of the database repeats nothing")
 
 	s := &c.Snowflake
 	add("snowflake.enabled", "true", boolean(&s.Enabled), "serve /snowflake")
-	add("snowflake.layout", "leaf", plain(&s.preset), "the layout that the next six keys adjust")
+	add("snowflake.layout", "leaf", plain(&s.preset), "leaf, js53, uid-generator or yitter; the next six keys adjust it")
 	add("snowflake.epoch", "", instant(&s.epoch), "when time 0 is: a date, an RFC 3339 time, or Unix milliseconds")
 	add("snowflake.tick", "", tick(&s.tick), "the time field's unit, from 1ms to 1s")
 	add("snowflake.time_bits", "", number(&s.timeBits, 1, 61), "width of the time field")

@@ -51,6 +51,9 @@ func Load(from Sources) (c *Config, warnings []string, err error) {
 		if file, err = readYAML(keys, from.File, content); err != nil {
 			return nil, warnings, err
 		}
+		if len(file) == 0 {
+			warnings = append(warnings, from.File+" sets nothing")
+		}
 	}
 	return c, warnings, c.fill(keys, flags, env, file)
 }

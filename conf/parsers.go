@@ -162,10 +162,18 @@ func split(text, separators string) []string {
 	return items
 }
 
-func tokens(field *[]string) parser {
+func list(field *[]string) parser {
 	return parse(kindList, field, func(text string) ([]string, error) {
 		items := split(text, "")
-		return items, must(len(items) > 0, "one token, or several with commas between")
+		return items, must(len(items) > 0, "one value, or several with commas between")
+	})
+}
+
+func addresses(field *[]string) parser {
+	return parse(kindList, field, func(text string) ([]string, error) {
+		items := split(text, "; \t，")
+		ok := len(items) > 0 && !slices.ContainsFunc(items, func(item string) bool { return !isHostPort(item) || strings.ContainsAny(item, "/@") })
+		return items, must(ok, "addresses such as 10.0.0.1:6379, with commas between")
 	})
 }
 

@@ -29,6 +29,10 @@ func (c *Config) resolve() error {
 		must(!plaintext || c.Etcd.TLS == TLS{}, "etcd.tls is set, but an endpoint begins with http://; write https://"),
 		c.MySQL.TLS.resolve("mysql.tls"),
 		c.Etcd.TLS.resolve("etcd.tls"),
+		c.Redis.TLS.resolve("redis.tls"),
+		must(len(c.MySQL.Stripes) == 0 || !c.Embedded(), "mysql.stripes needs mysql.dsn, which is stripe 0"),
+		must(len(c.MySQL.Stripes) < *c.MySQL.stride, "mysql.stride (%d) must be at least the number of databases (%d); leave room to add more",
+			*c.MySQL.stride, len(c.MySQL.Stripes)+1),
 		c.Snowflake.resolveLayout(),
 	)
 }
@@ -56,6 +60,7 @@ func (s *Snowflake) resolveLayout() (err error) {
 		return fmt.Errorf("the snowflake layout is impossible: %w", err)
 	}
 	return errors.Join(
+		must(s.preset != "js53" || l.Bits() <= 53, "the snowflake layout is js53, but its fields take %d bits, so JavaScript would round its IDs", l.Bits()),
 		s.resolveWorkers(),
 		must(s.Heartbeat < s.LeaseTTL, "snowflake.heartbeat (%s) must be shorter than snowflake.lease_ttl (%s)", s.Heartbeat, s.LeaseTTL),
 		must(s.Heartbeat+time.Duration(l.TickMS)*time.Millisecond <= s.Horizon,
@@ -125,7 +130,7 @@ func (c *Config) CheckServing(nowMS int64) error {
 	}
 	s := c.Snowflake
 	return errors.Join(
-		must(!s.Enabled || nowMS < s.Layout.End(), "the snowflake layout ran out at %s; it needs a later epoch or more time bits", clock.Format(s.Layout.End())),
+		must(!s.Enabled || nowMS < s.Layout.End(), "the snowflake layout ran out at %s; set a later snowflake.epoch, or more snowflake.time_bits", clock.Format(s.Layout.End())),
 		must(!s.Enabled || s.epoch == nil || *s.epoch <= nowMS, "snowflake.epoch, %s, is in the future", clock.Format(s.Layout.EpochMS)),
 	)
 }

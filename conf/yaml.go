@@ -39,6 +39,8 @@ func readYAML(keys []Key, path, content string) (layer, error) {
 			return f.layer, nil
 		case err != nil && strings.Contains(content, "\n\t"):
 			return nil, fmt.Errorf("%s: %w (YAML cannot be indented with tabs)", path, err)
+		case err != nil && strings.ContainsAny(content, "\u00a0\u3000："):
+			return nil, fmt.Errorf("%s: %w (the file has a no-break or full-width space or colon, which YAML does not take for one)", path, err)
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

@@ -13,6 +13,7 @@ type Layout struct {
 	WorkerBits   int   `json:"worker_bits"`
 	SequenceBits int   `json:"sequence_bits"`
 	TagBits      int   `json:"tag_bits"`
+	MinSequence  int64 `json:"min_sequence,omitempty"` // lower sequences are never issued
 }
 
 // Header is what a registry records about itself. An empty registry has the zero Header.
@@ -74,4 +75,8 @@ type Witness interface {
 	// RaiseTop records r.Last if the previous top is below r.First, and the registry still has
 	// this identity.
 	RaiseTop(ctx context.Context, identity, counter string, r Range) error
+	// Output is the hash that is pinned for a biz, or empty.
+	Output(ctx context.Context, code string) (string, error)
+	// PinOutput records a hash, if the biz has none yet.
+	PinOutput(ctx context.Context, identity, code, hash string) error
 }

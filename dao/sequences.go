@@ -5,19 +5,43 @@ import (
 	"time"
 )
 
-// ModeSegment is the mode in which each node counts from ranges of its own.
-const ModeSegment = "segment"
+// The modes of a biz: where its next number is counted.
+const (
+	ModeSegment = "segment" // in each node, from ranges of its own
+	ModeStrict  = "strict"  // in the database
+	ModeRedis   = "redis"   // in Redis, from one range for all nodes
+)
 
-// Counter is the part of a row that a reservation compares.
+// Absent is the Version of a counter that has no row yet.
+const Absent = -1
+
+// Counter is what a reservation compares: a biz's row, its row on another stripe, or one of its periods.
 type Counter struct {
-	Code    string
-	MaxID   int64 // the highest number already reserved
-	Version int64 // raised by every write
+	Code       string
+	Period     string // the rendered date text; empty unless this is a period's row
+	MaxID      int64  // the highest number already reserved
+	Version    int64  // raised by every write
+	Generation int64  // the biz's, which every admin change raises
+}
+
+// Output is how a biz's numbers are written. It is fixed for life. The zero Output is plain decimal.
+type Output struct {
+	Pattern, Timezone string
+	OpaqueDigits      int
+	OpaqueKey         string // in hexadecimal; a secret
+}
+
+// Increment adds to a counter, whatever its value. It takes the next N multiples of Stride that are
+// above both max_id and Above, if they are all within Ceiling.
+type Increment struct {
+	Counter                   // its MaxID and Version are not compared
+	N, Stride, Above, Ceiling int64
 }
 
 // Biz is one row of the sequence table.
 type Biz struct {
 	Counter
+	Output
 	Step        int64
 	MaxStep     int64
 	Ceiling     int64
@@ -28,7 +52,10 @@ type Biz struct {
 	Deleted     bool  // a tombstone, which keeps MaxID (rule S3)
 	RewoundFrom int64 // unless 0, a node saw this number reserved, and later a lower MaxID (rule S5)
 
-	Generation     int64 // raised by every admin change
+	// Floor is max_id as an admin last set it, at FloorTime in Unix milliseconds. It is how a lift
+	// reaches the biz's stripes and periods.
+	Floor, FloorTime int64
+
 	DropGeneration int64 // the Generation of the last change that outdated all held ranges (rule S7)
 	UpdateTime     time.Time
 }
@@ -64,9 +91,17 @@ type Sequences interface {
 	Bizs(ctx context.Context, codes ...string) ([]Biz, error)
 	// List reads one page of rows.
 	List(ctx context.Context, page Page) ([]Biz, error)
+	// Counter reads one counter, without its Generation. A missing one has MaxID 0, and is Absent.
+	Counter(ctx context.Context, code, period string) (Counter, error)
+	// Periods lists up to limit period rows above after, by code and then period.
+	Periods(ctx context.Context, after Counter, limit int) ([]Counter, error)
 	// SwapMaxID sets max_id and raises version by one, if the row still equals old and the
-	// settings still carry stamp (rules S1 and A2).
+	// settings still carry stamp (rules S1 and A2). An Absent row is created, and a period's biz
+	// must still have old's Generation.
 	SwapMaxID(ctx context.Context, stamp string, old Counter, maxID int64) error
+	// Increment is one atomic write that raises version, and returns the max_id that it wrote. It
+	// conflicts if the row is missing, or the biz is halted, deleted or of another Generation.
+	Increment(ctx context.Context, stamp string, by Increment) (int64, error)
 	// Change applies edit while no one else can write the row, and raises its version, its
 	// generation and the change counter. An error from edit is returned as it is, and writes nothing.
 	Change(ctx context.Context, code string, edit Edit) (Biz, error)

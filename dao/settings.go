@@ -1,6 +1,9 @@
 package dao
 
-import "context"
+import (
+	"context"
+	"strconv"
+)
 
 // Location says where a registry lives. With no endpoints, it is in the SQL database.
 type Location struct {
@@ -21,9 +24,24 @@ type Settings struct {
 	Adopting bool   `json:"adopting,omitempty"` // an adoption has begun and not ended
 	Witness  bool   `json:"witness,omitempty"`
 
+	Stride  int64    `json:"stride,omitempty"`  // 0 without striping
+	Stripes []string `json:"stripes,omitempty"` // the identities of stripes 1 and up
+	// The settings of those stripes hold only Store and these two.
+	Stripe   int    `json:"stripe,omitempty"`
+	StripeOf string `json:"stripe_of,omitempty"` // the identity of stripe 0
+
 	Registry string   `json:"registry,omitempty"` // its identity; empty until a node has used one
 	Location Location `json:"location,omitzero"`
 	Layout   Layout   `json:"layout,omitzero"` // a copy that outlives a lost registry
+}
+
+// StripeStamp is the stamp that stripe k carries while stripe 0 carries stamp. So a reservation
+// fails on a database that is not that very stripe.
+func StripeStamp(stamp string, k int) string {
+	if k == 0 {
+		return stamp
+	}
+	return stamp + "/" + strconv.Itoa(k)
 }
 
 // SettingsStore keeps the settings.

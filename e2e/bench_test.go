@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"database/sql"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/idmint/idmint/testbed"
 )
@@ -58,4 +61,40 @@ func BenchmarkAgainstBareGin(b *testing.B) {
 	b.ReportMetric(median(segments), "segment/gin")
 	b.ReportMetric(median(snowflakes), "snowflake/gin")
 	b.ReportMetric(rss(b, a.Process, "VmHWM"), "peak-MB")
+}
+
+// replaceInto is the usual ticket server: 64 callers, and one write for each ID. It counts only the
+// writes that succeed, since some deadlock.
+func replaceInto(b *testing.B, db *testbed.Database) (perSecond float64) {
+	pool, err := sql.Open("mysql", db.DSN()+"?autocommit=1")
+	must(b, err)
+	defer pool.Close()
+	pool.SetMaxIdleConns(64)
+	var tickets atomic.Int64
+	began := time.Now()
+	together(64, func(int) {
+		for time.Since(began) < 2*time.Second {
+			if _, err := pool.Exec("REPLACE INTO tickets (stub) VALUES ('a')"); err == nil {
+				tickets.Add(1)
+			}
+		}
+	})
+	return float64(tickets.Load()) / time.Since(began).Seconds()
+}
+
+// BenchmarkStrictAgainstReplaceInto compares both on one MariaDB, with only wrk pinned to a core.
+func BenchmarkStrictAgainstReplaceInto(b *testing.B) {
+	c := newCluster(b)
+	c.binary = binary()
+	a := c.start()
+	a.Create(`{"biz_code":"order","mode":"strict"}`)
+	testbed.Exec(b, c.db.Root, "CREATE TABLE tickets (id BIGINT AUTO_INCREMENT PRIMARY KEY, stub CHAR(1) NOT NULL UNIQUE) ENGINE=InnoDB")
+	var rates, ratios []float64
+	for b.Loop() {
+		rate := replaceInto(b, c.db)
+		rates, ratios = append(rates, rate), append(ratios, requestsPerSecond(b, "http://"+a.Address+order)/rate)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(rates), "replace-IDs/s")
+	b.ReportMetric(median(ratios), "strict/replace")
 }

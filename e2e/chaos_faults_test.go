@@ -139,6 +139,16 @@ func (c *chaos) storeFaults() map[string]fault {
 	admin := func(method, path, body string, statuses ...int) bool {
 		return soon(func() bool { return slices.Contains(statuses, c.front.Do(method, "/admin/biz"+path, body).Status) })
 	}
+	restore := func(db *testbed.Database) fault {
+		return func(*rand.Rand) bool {
+			c.schema.Lock()
+			defer c.schema.Unlock()
+			old := c.dumps[db]
+			c.dumps[db] = db.Dump(c.t)
+			db.Restore(c.t, old)
+			return alarmed("database_rewound")
+		}
+	}
 	const churn = "/segment/get/churn"
 	return map[string]fault{
 		"MySQL: kill -9": func(r *rand.Rand) bool {
@@ -152,13 +162,25 @@ func (c *chaos) storeFaults() map[string]fault {
 			defer testbed.Exec(c.t, mysql.Root, "SET GLOBAL read_only = 0")
 			return alarmed("reserve_failing")
 		},
-		"MySQL: old dump restored": func(*rand.Rand) bool {
-			c.schema.Lock()
-			defer c.schema.Unlock()
-			old := c.dump
-			c.dump = c.db.Dump(c.t)
-			testbed.Exec(c.t, c.db.Root, old)
-			return alarmed("database_rewound")
+		"MySQL: old dump restored":  restore(c.db),
+		"stripe: old dump restored": restore(c.stripes[0]),
+		"stripe: kill -9": func(r *rand.Rand) bool {
+			c.stripes[0].Server.Kill()
+			defer c.stripes[0].Server.Start()
+			defer linger(r, 2*time.Second)
+			return alarmed("stripe_down")
+		},
+		"Redis: old snapshot": func(r *rand.Rand) bool {
+			rewind, before := c.redis.Freeze(), c.ledger.count("/segment/get/redis")
+			defer rewind()
+			return soon(func() bool { return c.ledger.count("/segment/get/redis") > before+50 })
+		},
+		"Redis: flushed": func(*rand.Rand) bool {
+			defer c.redis.Master.Do("FLUSHALL")
+			return c.redis.Master.Do("DBSIZE") != "0"
+		},
+		"biz: mode changed": func(r *rand.Rand) bool {
+			return admin("PATCH", "/moving", `{"mode":"`+[]string{"segment", "strict", "redis"}[r.IntN(3)]+`"}`, 200)
 		},
 		"etcd: kill -9": func(r *rand.Rand) bool {
 			c.leases.Lock()
@@ -182,7 +204,7 @@ func (c *chaos) storeFaults() map[string]fault {
 		},
 		"biz: deleted and created again": func(*rand.Rand) bool {
 			defer testbed.Eventually(c.t, "the biz", func() error {
-				return expect(admin("POST", "", `{"biz_code":"churn",`+chaosBizs["churn"]+`}`, 201, 409), "not created")
+				return expect(admin("POST", "", `{"biz_code":"churn"`+chaosBizs["churn"]+`}`, 201, 409), "not created")
 			})
 			return admin("DELETE", "/churn", "", 204) && soon(func() bool { return c.front.Do("HEAD", churn, "").Status == 404 })
 		},

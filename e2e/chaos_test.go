@@ -30,12 +30,12 @@ type victim struct {
 	wire        *testbed.Tripwire // between its MySQL proxy and MySQL
 }
 
-// chaos is three nodes behind nginx, on a MySQL and an etcd of their own, with the witness on.
+// chaos is three nodes behind nginx, on two MySQL stripes, an etcd and a Redis of their own, with the witness on.
 type chaos struct {
 	*cluster
 	victims []victim
 	front   *node
-	dump    string
+	dumps   map[*testbed.Database]string
 	schema  sync.RWMutex // no node starts in the middle of a restore
 	leases  sync.Mutex   // no clock jumps while etcd loses its leases
 
@@ -43,11 +43,17 @@ type chaos struct {
 	tried, proven map[string]int
 }
 
-// chaosBizs are the bizs under load: one as usual, one that reserves all the time, one for the admin.
+// chaosBizs are the bizs under load: one as usual, one that reserves all the time, one for the admin,
+// one whose mode keeps changing, and one of each other kind.
 var chaosBizs = map[string]string{
-	"order": `"step":1000`,
-	"tiny":  `"step":50,"max_step":50`,
-	"churn": `"step":1000,"max_step":100000`,
+	"order":   "",
+	"tiny":    `,"step":50,"max_step":50`,
+	"churn":   `,"max_step":100000`,
+	"moving":  `,"max_step":1000`,
+	"strict":  kinds["strict"],
+	"redis":   kinds["redis"] + `,"max_step":1000`,
+	"pattern": `,"pattern":"{yyMMddHHmm}{seq:8}"`,
+	"opaque":  kinds["opaque"],
 }
 
 func newChaos(t *testing.T) *chaos {
@@ -56,6 +62,7 @@ func newChaos(t *testing.T) *chaos {
 	// Few worker IDs and a short horizon, so that IDs change hands all the time.
 	c.cluster = clusterOn(t, mysql, etcd, "segment.witness=true", "segment.cover=10s", "snowflake.workers=0-4",
 		"snowflake.heartbeat=250ms", "snowflake.lease_ttl=2s", "snowflake.horizon=5s")
+	c.useRedis(testbed.StartRedis(t, "single")).addStripe(testbed.StartMySQL(t))
 	var nodes []*node
 	for range 3 {
 		v := victim{wire: testbed.StartTripwire(t, mysql.Address), etcd: testbed.StartProxy(t, etcd.Addresses[0])}
@@ -65,9 +72,9 @@ func newChaos(t *testing.T) *chaos {
 	}
 	c.front = c.cluster.front(nodes)
 	for code, fields := range chaosBizs {
-		c.front.Create(fmt.Sprintf(`{"biz_code":%q,%s}`, code, fields))
+		c.front.Create(fmt.Sprintf(`{"biz_code":%q%s}`, code, fields))
 	}
-	c.dump = c.db.Dump(t)
+	c.dumps = map[*testbed.Database]string{c.db: c.db.Dump(t), c.stripes[0]: c.stripes[0].Dump(t)}
 	return c
 }
 
@@ -119,7 +126,7 @@ func TestChaos(t *testing.T) {
 	}
 	for route := range loads {
 		loads[route] = c.newLoad(*chaosFor + 10*time.Minute)
-		loads[route].call(c.front.Client, route, 10, 10*time.Millisecond)
+		loads[route].call(c.front.Client, route, 10, 20*time.Millisecond)
 		if route == order || route == flakes {
 			loads[route].call(c.front.Client, route, 2500, 10*time.Millisecond)
 			loads[route].call(c.front.Client, route, 2500, 10*time.Millisecond)

@@ -28,6 +28,7 @@ var (
 	suite       testbed.Suite
 	sharedMySQL = sync.OnceValue(func() *testbed.MySQL { return testbed.StartMySQL(&suite) })
 	sharedEtcd  = sync.OnceValue(func() *testbed.Etcd { return testbed.StartEtcd(&suite, 1, nil) })
+	sharedRedis = sync.OnceValue(func() *testbed.Redis { return testbed.StartRedis(&suite, "single") })
 	binary      = sync.OnceValue(func() string { return build("..") })
 	faultBinary = sync.OnceValue(func() string { return build("-tags=faultclock", "..") })
 	must        = testbed.Must
@@ -55,13 +56,15 @@ func build(args ...string) string {
 
 // cluster is a deployment. When its test ends, every ID drawn through it is checked for repeats.
 type cluster struct {
-	t      testing.TB
-	db     *testbed.Database // nil on the embedded store
-	etcd   *testbed.Etcd     // nil if the registry is in SQL
-	prefix string
-	binary string
-	env    []string // for each new node: keys such as "snowflake.horizon=3s"
-	ledger *ledger
+	t       testing.TB
+	db      *testbed.Database // nil on the embedded store
+	etcd    *testbed.Etcd     // nil if the registry is in SQL
+	stripes []*testbed.Database
+	redis   *testbed.Redis
+	prefix  string
+	binary  string
+	env     []string // for each new node: keys such as "snowflake.horizon=3s"
+	ledger  *ledger
 }
 
 // newCluster is a deployment on the shared MySQL and etcd.
@@ -81,6 +84,23 @@ func clusterOn(t testing.TB, mysql *testbed.MySQL, etcd *testbed.Etcd, keys ...s
 		c.env = append(c.env, "etcd.endpoints="+strings.Join(etcd.Endpoints, ","), "etcd.prefix="+c.prefix)
 	}
 	c.env = append(c.env, keys...)
+	return c
+}
+
+// addStripe gives new nodes one more database.
+func (c *cluster) addStripe(server *testbed.MySQL) *testbed.Database {
+	c.stripes = append(c.stripes, server.NewDatabase(c.t))
+	var dsns []string
+	for _, stripe := range c.stripes {
+		dsns = append(dsns, stripe.DSN())
+	}
+	c.env = append(c.env, "mysql.stripes="+strings.Join(dsns, ","))
+	return c.stripes[len(c.stripes)-1]
+}
+
+func (c *cluster) useRedis(redis *testbed.Redis) *cluster {
+	c.redis = redis
+	c.env = append(c.env, "redis.addrs="+strings.Join(redis.Addresses, ","), "redis.password="+testbed.RedisPassword, "redis.prefix=idmint:"+c.prefix+":")
 	return c
 }
 

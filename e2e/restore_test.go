@@ -24,7 +24,7 @@ func TestWithTheWitnessRestoringADumpRepeatsNothing(t *testing.T) {
 	l := c.load(a, b)
 	for range 3 {
 		l.progress()
-		testbed.Exec(t, c.db.Root, dump)
+		c.db.Restore(t, dump)
 		a.until(order, 1000, 200, "")
 	}
 	l.stop()
@@ -32,7 +32,7 @@ func TestWithTheWitnessRestoringADumpRepeatsNothing(t *testing.T) {
 
 	a.Kill() // now no node remembers anything
 	b.Kill()
-	testbed.Exec(t, c.db.Root, dump)
+	c.db.Restore(t, dump)
 	is(t, "the restored max_id", c.maxID("order"), 0)
 	a.restart()
 	a.draw(order, 1000)
@@ -45,7 +45,7 @@ func TestWithoutTheWitnessARestoreHaltsTheBizEverywhere(t *testing.T) {
 	a.Create(`{"biz_code":"order"}`)
 	dump := c.db.Dump(t)
 	a.draw(order, 1)
-	testbed.Exec(t, c.db.Root, dump)
+	c.db.Restore(t, dump)
 	a.until(order, 100, 409, "halted")
 	a.awaitAlarm("database_rewound")
 	b.refuses(order, 1, 409, "halted")
@@ -77,7 +77,7 @@ func TestMySQLFailsOverBehindOneAddress(t *testing.T) {
 			if !lagging {
 				dump = c.db.Dump(t)
 			}
-			testbed.Exec(t, next.Root, dump)
+			next.Restore(t, dump)
 			address.Redirect(replica.Address)
 			busy.until(order, 1000, 200, "")
 			l.progress()

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"hash/crc32"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 // What a tripwire sees of a write.
 const (
 	maxIDWrite   = "UPDATE idmint_sequence SET max_id"
+	periodWrite  = "UPDATE idmint_period SET max_id"
 	workerWrite  = `"reserved_until"`
 	witnessWrite = "00000000000000"
 )
@@ -22,7 +25,8 @@ const (
 type storeWrite struct {
 	name, pattern string
 	keys          []string
-	inEtcd        bool
+	via           string // the store that it goes to
+	biz           string // further fields of the biz
 	provoke       func(n *node, arm func())
 }
 
@@ -47,22 +51,40 @@ func storeWrites() []storeWrite {
 	}
 	rare, often, inSQL := "snowflake.heartbeat=25s", "snowflake.heartbeat=100ms", "etcd.endpoints="
 	return []storeWrite{
-		{"reserve", maxIDWrite, []string{rare}, false, drawing},
-		{"give back", maxIDWrite, []string{rare}, false, stopping},
-		{"admin change", "COMMIT", []string{rare}, false, lifting},
-		{"witness", witnessWrite, []string{rare, "segment.witness=true"}, true, drawing},
-		{"claim in etcd", workerWrite, []string{rare}, true, starting},
-		{"renew in etcd", workerWrite, []string{often}, true, beating},
-		{"release in etcd", workerWrite, []string{rare}, true, stopping},
-		{"claim in SQL", "idmint_worker SET revision", []string{rare, inSQL}, false, starting},
-		{"renew in SQL", "idmint_worker SET revision", []string{often, inSQL}, false, beating},
-		{"release in SQL", "idmint_worker SET revision", []string{rare, inSQL}, false, stopping},
+		{"reserve", maxIDWrite, []string{rare}, "mysql", "", drawing},
+		{"give back", maxIDWrite, []string{rare}, "mysql", "", stopping},
+		{"admin change", "COMMIT", []string{rare}, "mysql", "", lifting},
+		{"witness", witnessWrite, []string{rare, "segment.witness=true"}, "etcd", "", drawing},
+		{"claim in etcd", workerWrite, []string{rare}, "etcd", "", starting},
+		{"renew in etcd", workerWrite, []string{often}, "etcd", "", beating},
+		{"release in etcd", workerWrite, []string{rare}, "etcd", "", stopping},
+		{"claim in SQL", "idmint_worker SET revision", []string{rare, inSQL}, "mysql", "", starting},
+		{"renew in SQL", "idmint_worker SET revision", []string{often, inSQL}, "mysql", "", beating},
+		{"release in SQL", "idmint_worker SET revision", []string{rare, inSQL}, "mysql", "", stopping},
+		{"strict", maxIDWrite, []string{rare}, "mysql", kinds["strict"], drawing},
+		{"opaque", maxIDWrite, []string{rare}, "mysql", kinds["opaque"], drawing},
+		{"period", periodWrite, []string{rare}, "mysql", kinds["pattern"], drawing},
+		{"strict period", periodWrite, []string{rare}, "mysql", kinds["strict-pattern"], drawing},
+		{"stripe", "INSERT INTO idmint_sequence", []string{rare}, "stripe", "", drawing},
+		{"reserve for Redis", maxIDWrite, []string{rare}, "mysql", kinds["redis"], drawing},
+		{"draw in Redis", "evalsha", []string{rare}, "redis", kinds["redis"], drawing},
+		{"install in Redis", "*11\r\n$7\r\nevalsha", []string{rare}, "redis", kinds["redis"], drawing},
 	}
 }
 
-// contents changes whenever a counter, a worker record or a witness's top is written.
+// contents changes whenever a counter, a worker record, a witness's top or a range in Redis is written.
 func (c *cluster) contents() int64 {
-	sum := testbed.Number(c.t, c.db.Root, "SELECT (SELECT SUM(version) FROM idmint_sequence) + (SELECT COALESCE(SUM(revision), 0) FROM idmint_worker)")
+	var sum int64
+	for _, db := range append(c.stripes, c.db) {
+		sum += testbed.Number(c.t, db.Root, `SELECT COALESCE(SUM(n), 0) FROM (SELECT version + 1 AS n FROM idmint_sequence
+			UNION ALL SELECT version FROM idmint_period UNION ALL SELECT revision FROM idmint_worker) AS writes`)
+	}
+	if c.redis != nil {
+		key := c.redis.Master.Client.Keys(c.t.Context(), "idmint:"+c.prefix+":*").Val()
+		for _, value := range c.redis.Master.Client.HGetAll(c.t.Context(), append(key, "none")[0]).Val() {
+			sum += int64(crc32.ChecksumIEEE([]byte(value)))
+		}
+	}
 	for _, prefix := range []string{"/registry/worker/", "/witness/"} {
 		keys, err := c.etcd.Client.Get(c.t.Context(), c.prefix+prefix, clientv3.WithPrefix())
 		must(c.t, err)
@@ -79,16 +101,23 @@ func eachWrite(t *testing.T, fate func(a *node, write *testbed.Caught, apply fun
 	for _, w := range storeWrites() {
 		t.Run(w.name, func(t *testing.T) {
 			c := newCluster(t, w.keys...)
-			var wire *testbed.Tripwire
-			var a *node
-			if w.inEtcd {
-				wire = testbed.StartTripwire(t, c.etcd.Addresses[0])
-				a = c.start("etcd.endpoints=" + wire.Address)
-			} else {
-				wire = testbed.StartTripwire(t, c.db.Server.Address)
-				a = c.start("mysql.dsn=" + c.db.Via(wire.Address))
+			if strings.Contains(w.biz, "redis") {
+				c.useRedis(sharedRedis())
 			}
-			a.Create(`{"biz_code":"order"}`)
+			wire := testbed.StartTripwire(t, c.db.Server.Address)
+			key := "mysql.dsn=" + c.db.Via(wire.Address)
+			switch w.via {
+			case "etcd":
+				wire.Redirect(c.etcd.Addresses[0])
+				key = "etcd.endpoints=" + wire.Address
+			case "redis":
+				wire.Redirect(c.redis.Master.Address)
+				key = "redis.addrs=" + wire.Address
+			case "stripe":
+				key = "mysql.stripes=" + c.addStripe(sharedMySQL()).Via(wire.Address)
+			}
+			a := c.start(key)
+			a.Create(`{"biz_code":"order"` + w.biz + `}`)
 			a.draw(order, 1)
 			a.draw(flakes, 100_000)
 			provoked := make(chan struct{})

@@ -51,23 +51,38 @@ func (api *API) authorize(header string) error {
 
 // bizView is a row as the API shows it.
 type bizView struct {
-	Code        string `json:"biz_code"`
-	MaxID       int64  `json:"max_id,string"`
-	Step        int64  `json:"step,string"`
-	MaxStep     int64  `json:"max_step,string"`
-	Ceiling     int64  `json:"ceiling,string"`
-	Description string `json:"description"`
-	Mode        string `json:"mode"`
-	Halted      bool   `json:"halted"`
-	RewoundFrom int64  `json:"rewound_from,string,omitempty"`
-	Version     int64  `json:"version,string"`
-	UpdateTime  string `json:"update_time"`
+	Code        string     `json:"biz_code"`
+	MaxID       int64      `json:"max_id,string"`
+	Step        int64      `json:"step,string"`
+	MaxStep     int64      `json:"max_step,string"`
+	Ceiling     int64      `json:"ceiling,string"`
+	Description string     `json:"description"`
+	Mode        string     `json:"mode"`
+	Pattern     string     `json:"pattern,omitempty"`
+	Timezone    string     `json:"timezone,omitempty"`
+	Opaque      opaqueView `json:"opaque,omitzero"`
+	Period      periodView `json:"period,omitzero"`
+	Halted      bool       `json:"halted"`
+	RewoundFrom int64      `json:"rewound_from,string,omitempty"`
+	Version     int64      `json:"version,string"`
+	UpdateTime  string     `json:"update_time"`
+}
+
+// opaqueView never shows the key.
+type opaqueView struct {
+	Digits int `json:"digits"`
+}
+
+type periodView struct {
+	Date  string `json:"date"`
+	MaxID int64  `json:"max_id,string"`
 }
 
 func viewBiz(row dao.Biz) bizView {
 	return bizView{
 		Code: row.Code, MaxID: row.MaxID, Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom,
+		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: opaqueView{row.OpaqueDigits},
 		Version: row.Version, UpdateTime: clock.Format(row.UpdateTime.UnixMilli()),
 	}
 }
@@ -113,8 +128,25 @@ func (api *API) updateBiz(c *gin.Context) error {
 
 func (api *API) getBiz(c *gin.Context) error {
 	row, err := api.cfg.Catalog.Get(c.Request.Context(), c.Param("biz"))
+	if err != nil {
+		return err
+	}
+	period, err := api.cfg.Catalog.PresentPeriod(c.Request.Context(), row)
 	if err == nil {
-		c.JSON(http.StatusOK, viewBiz(row))
+		view := viewBiz(row)
+		view.Period = periodView{period.Period, period.MaxID}
+		c.JSON(http.StatusOK, view)
+	}
+	return err
+}
+
+func (api *API) decodeOpaque(c *gin.Context) error {
+	count, err := api.cfg.Catalog.Count(c.Request.Context(), c.Param("biz"), c.Param("id"))
+	if err == nil {
+		c.JSON(http.StatusOK, struct {
+			ID    string `json:"id"`
+			Count int64  `json:"count,string"`
+		}{c.Param("id"), count})
 	}
 	return err
 }

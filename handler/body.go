@@ -53,7 +53,23 @@ func (b *bizBody) fields() map[string]func(json.RawMessage) error {
 		"description": into(&b.Description, "a string"),
 		"mode":        into(&b.Mode, "a string"),
 		"halted":      into(&b.Halted, "true or false"),
+		"pattern":     into(&b.Pattern, "a string"),
+		"timezone":    into(&b.Timezone, "a string"),
+		"opaque":      b.readOpaque,
 	}
+}
+
+func (b *bizBody) readOpaque(raw json.RawMessage) error {
+	var digits *int64
+	if string(raw) == "null" {
+		return nil
+	}
+	err := parseObject(string(raw), map[string]func(json.RawMessage) error{"digits": intoInt(&digits)})
+	if err != nil || digits == nil || *digits < 0 || *digits > 1000 {
+		return errors.New(`an object such as {"digits":12}`)
+	}
+	b.OpaqueDigits = new(int(*digits))
+	return nil
 }
 
 func into[T any](field **T, want string) func(json.RawMessage) error {

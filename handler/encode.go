@@ -2,7 +2,6 @@ package handler
 
 import (
 	"io"
-	"strconv"
 
 	"github.com/idmint/idmint/service"
 )
@@ -54,7 +53,7 @@ func (s *scratch) length(shape *shape) int64 {
 func (s *scratch) encode(w io.Writer, shape *shape) {
 	chunk, before := s.chunk[:0], shape.open
 	for n := range s.batch.Numbers() {
-		chunk, before = strconv.AppendInt(append(chunk, before...), n, 10), shape.between
+		chunk, before = s.batch.Append(append(chunk, before...), n), shape.between
 		if len(chunk) >= chunkSize {
 			if _, err := w.Write(chunk); err != nil {
 				return

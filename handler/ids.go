@@ -36,6 +36,24 @@ func (api *API) snowflakeGet(c *gin.Context) error {
 	})
 }
 
+func (api *API) uuidGet(c *gin.Context) error {
+	return api.issue(c, func(q query, batch *service.Batch) error {
+		if batch != nil {
+			q.uuid.Draw(q.count, batch)
+		}
+		return nil
+	})
+}
+
+func (api *API) objectIDGet(c *gin.Context) error {
+	return api.issue(c, func(q query, batch *service.Batch) error {
+		if batch != nil {
+			api.cfg.ObjectIDs.Draw(q.count, batch)
+		}
+		return nil
+	})
+}
+
 func (api *API) snowflakeDecode(c *gin.Context) error {
 	parts, err := api.cfg.Keeper.Layout().Decode(c.Param("id"))
 	if err == nil {

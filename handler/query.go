@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/idmint/idmint/service/uuid"
 )
 
 const maxCount = 100_000
@@ -14,13 +16,14 @@ type query struct {
 	many  bool // count was given, so the answer is a list
 	text  bool
 	tag   int64
+	uuid  uuid.Style
 }
 
 // parseQuery reads a query string and an Accept header. It allocates only for escapes and errors.
 // Other parameters are ignored, since clients add their own to defeat caches.
 func parseQuery(raw, accept string) (query, error) {
 	q := query{count: 1, text: prefersText(accept)}
-	var sawFormat, sawTag bool
+	var sawFormat, sawTag, sawVersion, sawHyphens bool
 	for raw != "" {
 		var pair string
 		pair, raw, _ = strings.Cut(raw, "&")
@@ -35,10 +38,14 @@ func parseQuery(raw, accept string) (query, error) {
 			seen = &sawTag
 			q.tag, err = parseBetween(name, value, 0, 1<<62)
 		case "format":
-			seen, q.text = &sawFormat, strings.EqualFold(value, "text")
-			if !q.text && !strings.EqualFold(value, "json") {
-				err = invalid("format must be json or text, not %.40q", value)
-			}
+			seen = &sawFormat
+			q.text, err = parseEither(name, value, "json", "text")
+		case "version":
+			seen = &sawVersion
+			q.uuid.Random, err = parseEither(name, value, "7", "4")
+		case "hyphens":
+			seen = &sawHyphens
+			q.uuid.Compact, err = parseEither(name, value, "true", "false")
 		default:
 			continue
 		}
@@ -59,6 +66,14 @@ func unescape(text string) string {
 		text = plain
 	}
 	return strings.TrimSpace(text)
+}
+
+// parseEither is true for the other word.
+func parseEither(name, text, usual, other string) (bool, error) {
+	if !strings.EqualFold(text, usual) && !strings.EqualFold(text, other) {
+		return false, invalid("%s must be %s or %s, not %.40q", name, usual, other, text)
+	}
+	return strings.EqualFold(text, other), nil
 }
 
 func parseBetween(name, text string, least, most int64) (int64, error) {

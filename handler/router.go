@@ -13,17 +13,19 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/objectid"
 	"github.com/idmint/idmint/service/settings"
 	"github.com/idmint/idmint/service/worker"
 )
 
 // Config is all that the API needs.
 type Config struct {
-	Catalog *biz.Catalog   // nil if segments are off
-	Keeper  *worker.Keeper // nil if snowflake is off
-	Guard   *settings.Guard
-	Alarms  *alarm.Board
-	Log     *zap.Logger
+	Catalog   *biz.Catalog   // nil if segments are off
+	Keeper    *worker.Keeper // nil if snowflake is off
+	ObjectIDs *objectid.Generator
+	Guard     *settings.Guard
+	Alarms    *alarm.Board
+	Log       *zap.Logger
 
 	Node, Version      string
 	Database, Registry string // the kinds of store
@@ -69,6 +71,8 @@ func (api *API) Router() http.Handler {
 	draw := []string{http.MethodGet, http.MethodHead, http.MethodPost}
 	router.Match(read, "/healthz", api.route(healthz))
 	router.Match(read, "/readyz", api.route(api.readyz("")))
+	router.Match(draw, "/uuid/get", api.route(api.uuidGet))
+	router.Match(draw, "/objectid/get", api.route(api.objectIDGet))
 	router.GET("/admin/status", api.admin(api.status))
 	if api.cfg.Catalog != nil {
 		router.Match(draw, "/segment/get/:biz", api.route(api.segmentGet))
@@ -76,6 +80,7 @@ func (api *API) Router() http.Handler {
 		router.POST("/admin/biz", api.admin(api.createBiz))
 		router.GET("/admin/biz", api.admin(api.listBizs))
 		router.GET("/admin/biz/:biz", api.admin(api.getBiz))
+		router.GET("/admin/biz/:biz/decode/:id", api.admin(api.decodeOpaque))
 		router.PATCH("/admin/biz/:biz", api.admin(api.updateBiz))
 		router.DELETE("/admin/biz/:biz", api.admin(api.deleteBiz))
 	}

@@ -10,6 +10,7 @@ declare -r duration=${1:-1m} seed=${2:-$RANDOM}
 [[ $duration =~ ^([0-9]+[hms])+$ ]] || die "the duration must be like 90s, 20m or 1h30m, not '$duration'"
 [[ $seed =~ ^[0-9]+$ ]] || die "the seed must be a whole number, not '$seed'"
 need_servers
+need redis-server:redis-server
 use_scratch
 step "Chaos for $duration, with seed $seed"
 cd e2e # given no package, go test shows progress as it comes

@@ -34,7 +34,7 @@ need() {
 }
 
 need_servers() {
-  need mariadbd:mariadb-server mariadb-install-db:mariadb-server mariadb-dump:mariadb-client etcd:etcd-server nginx:nginx-light
+  need mariadbd:mariadb-server mariadb-install-db:mariadb-server mariadb-dump:mariadb-client etcd:etcd-server nginx:nginx-light curl:curl
 }
 
 # use_scratch gives what follows a temporary directory of its own, which is removed at the end.

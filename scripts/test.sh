@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, then lints and runs every test. The tests start private MariaDB, etcd and
+# Installs what is missing, then lints and runs every test. The tests start private MariaDB, etcd, Redis and
 # nginx instances on free loopback ports, and stop them.
 #
 #   scripts/test.sh            everything
@@ -29,6 +29,7 @@ lint() {
 
 tests() {
   need_servers
+  need redis-server:redis-server
   need gcc:build-essential # for the race detector
   step "Tests, with the race detector"
   # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.

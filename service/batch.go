@@ -3,6 +3,7 @@ package service
 import (
 	"iter"
 	"math"
+	"strconv"
 
 	"github.com/idmint/idmint/dao"
 )
@@ -11,10 +12,25 @@ import (
 // Reusing a Batch makes drawing free of allocation.
 type Batch struct {
 	Ranges []dao.Range
+	Format Format // nil for plain decimal
+}
+
+// Format writes a number as an ID of a fixed width, in bytes. The text needs no escaping in JSON.
+type Format interface {
+	Width() int
+	Append(dst []byte, n int64) []byte
+}
+
+// Append writes the ID of one of the batch's numbers.
+func (b *Batch) Append(dst []byte, n int64) []byte {
+	if b.Format == nil {
+		return strconv.AppendInt(dst, n, 10)
+	}
+	return b.Format.Append(dst, n)
 }
 
 // Reset empties the batch and keeps its memory.
-func (b *Batch) Reset() { b.Ranges = b.Ranges[:0] }
+func (b *Batch) Reset() { b.Ranges, b.Format = b.Ranges[:0], nil }
 
 // Add appends a range.
 func (b *Batch) Add(r dao.Range) { b.Ranges = append(b.Ranges, r) }
@@ -40,6 +56,10 @@ func (b *Batch) Numbers() iter.Seq[int64] {
 func (b *Batch) Size() (ids, bytes int64) {
 	for _, r := range b.Ranges {
 		ids += r.Len()
+		if b.Format != nil {
+			bytes += r.Len() * int64(b.Format.Width())
+			continue
+		}
 		bytes += r.Len()
 		for power := int64(10); power <= r.Last; power *= 10 { // each number from power up has one more digit
 			bytes += (r.Last-max(power, r.First))/r.Stride + 1
@@ -49,4 +69,21 @@ func (b *Batch) Size() (ids, bytes int64) {
 		}
 	}
 	return ids, bytes
+}
+
+// Largest is the largest number of some digits, up to 18.
+func Largest(digits int) (n int64) {
+	for range digits {
+		n = n*10 + 9
+	}
+	return n
+}
+
+// AppendPadded writes a number, which must fit, in exactly so many digits.
+func AppendPadded(dst []byte, n int64, digits int) []byte {
+	dst = append(dst, make([]byte, digits)...)
+	for i := range digits {
+		dst[len(dst)-1-i], n = '0'+byte(n%10), n/10
+	}
+	return dst
 }

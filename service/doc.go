@@ -3,16 +3,19 @@
 //
 // docs/uniqueness.md states each rule, and names its test. They are kept here:
 //
-//	S1 S2 S5 S6  segment/reserver.go    reserving a range
-//	S3           biz/definition.go      what an admin may change; the ceiling is in reserver.go
+//	S1 S2        reserve/counter.go     reserving a range; strict mode's write is in increment.go
+//	S3           biz/definition.go      what an admin may change; the ceiling is in reserve/counter.go
 //	S4           segment/buffer.go      giving back
+//	S5           reserve/rewind.go      noticing a restore
+//	S6           reserve/witness.go     outliving one
 //	S7           biz/watch.go           following admin changes
 //	W1           snowflake/generator.go stamping inside the window
 //	W2 W3 W4     worker/term.go         claiming, renewing and releasing
 //	W5           worker/draw.go         changing terms
 //	A1           settings/join.go       agreeing at start
 //	A2           settings/adopt.go      changing what was agreed
-//	A3           each store in dao      formats; unknown features are in segment/reserver.go
+//	A3           each store in dao      formats; unknown features are in reserve/refusal.go
 //
+// biz/entry.go picks the source for a request: segment, queue (strict mode) or shared (redis mode).
 // Package sim runs all of them together, under faults.
 package service

@@ -39,7 +39,7 @@ func Unavailable(store string, cause error) error {
 	if _, ok := errors.AsType[*Failure](cause); ok || cause == nil {
 		return cause
 	}
-	return &Failure{ErrStoreUnavailable, store + " is not answering; try again or try another node", cause}
+	return &Failure{ErrStoreUnavailable, store + " is unavailable; try again or try another node", cause}
 }
 
 // Stopping is the Failure for a request that arrives after the node has stopped issuing.

@@ -13,23 +13,22 @@ import (
 type brokenRule struct{ name, file, right, wrong string }
 
 var brokenRules = []brokenRule{
-	{"S1 a lost race counts as won", "service/segment/reserver.go",
-		"row.Counter, got.Last); err != nil {", "row.Counter, got.Last); err != nil && !errors.Is(err, dao.ErrConflict) {"},
-	{"S1 the SQL compares nothing", "dao/sqlstore/sequences.go",
-		"AND version = ? AND max_id = ? AND", "AND (version = ? AND max_id = ? OR TRUE) AND"},
-	{"S2 an unknown outcome counts as acknowledged", "service/segment/reserver.go",
-		"row.Counter, got.Last); err != nil {", "row.Counter, got.Last); errors.Is(err, dao.ErrConflict) {"},
+	{"S1 a lost race counts as won", "service/reserve/counter.go",
+		"s.counter, got.Last); err != nil {", "s.counter, got.Last); err != nil && !errors.Is(err, dao.ErrConflict) {"},
+	{"S1 the SQL compares nothing", "dao/sqlstore/counters.go", "version = ? AND max_id = ?", "(version = ? AND max_id = ? OR TRUE)"},
+	{"S2 an unknown outcome counts as acknowledged", "service/reserve/counter.go",
+		"s.counter, got.Last); err != nil {", "s.counter, got.Last); errors.Is(err, dao.ErrConflict) {"},
 	{"S3 a new biz ignores its tombstone", "service/biz/definition.go",
 		"row.MaxID = max(row.MaxID, tombstone.MaxID, tombstone.RewoundFrom)", ""},
 	{"S3 an admin may lower max_id", "service/biz/definition.go", "case row.MaxID < old.MaxID:", "case false:"},
-	{"S4 give back across a gap", "service/segment/buffer.go", "if r.Last != maxID {", "if false {"},
-	{"S4 give back without comparing", "service/segment/buffer.go",
-		"stamp, err := b.pool.cfg.Gate.Stamp(ctx)",
-		"stamp, err := b.pool.cfg.Gate.Stamp(ctx); if rows, _ := b.pool.cfg.Store.Bizs(ctx, last.Code); rows != nil { last = rows[0].Counter }"},
-	{"S6 the witness is not written", "service/segment/reserver.go",
-		"if err := r.cfg.Witness.RaiseTop(ctx, identity, r.code, got.Range); err != nil {", "if _ = identity; err != nil {"},
-	{"S6 the witness's refusal is ignored", "service/segment/reserver.go",
-		"r.code, got.Range); err != nil {", "r.code, got.Range); false {"},
+	{"S4 give back across a gap", "service/segment/buffer.go", "if r.Last != first-r.Stride {", "if false {"},
+	{"S4 give back without comparing", "service/reserve/counter.go", "stamp, err := c.db.cfg.Gate.StripeStamp(ctx, last.stripe)",
+		"stamp, err := c.db.cfg.Gate.StripeStamp(ctx, last.stripe); last.left, _ = c.db.cfg.Stripes[last.stripe].Counter(ctx, c.code, c.period)"},
+	{"S6 the witness is not written", "service/reserve/witness.go", "err = c.db.cfg.Witness.RaiseTop(ctx, identity, c.name(stripe), r)", "_ = identity"},
+	{"S6 the witness's refusal is ignored", "service/reserve/witness.go", "err = c.db.cfg.Witness.RaiseTop(", "_ = c.db.cfg.Witness.RaiseTop("},
+	{"stripes share a residue", "service/reserve/counter.go", "s.row.Ceiling, int64(stripe), c.stride())", "s.row.Ceiling, 0, c.stride())"},
+	{"Redis counts on in another life", "dao/memstore/shared.go", "if r.life == s.life && r.generation == generation &&", "if r.generation == generation &&"},
+	{"Redis installs a range twice", "dao/memstore/shared.go", "if r.nonce != nonce || r.nonceLife != s.life {", "if false {"},
 	{"W1 stamp past the window", "service/worker/draw.go", "t.record.ReservedUntil, k.cfg.Random)", "t.record.ReservedUntil+60_000, k.cfg.Random)"},
 	{"W1 stamp below the floor", "service/worker/draw.go", "max(t.floor, k.previous)", "k.previous"},
 	{"W2 another owner's record counts as ours", "service/worker/term.go", "if stored.Owner != t.record.Owner {", "if false {"},
@@ -58,7 +57,7 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 				}
 			}
 			check, verdict := []string{".", "-run=TestSimulation", "-seeds=1000"}, "REPEAT"
-			if strings.HasPrefix(rule.file, "dao/") { // the simulation has stores of its own
+			if strings.HasPrefix(rule.file, "dao/sqlstore") { // the simulation has stores of its own
 				check, verdict = []string{"../dao/sqlstore", "-run=TestConformance/SQLite"}, "want another writer came first"
 			}
 			output, err := exec.Command("go", append([]string{"test", "-vet=off", "-overlay", overlay}, check...)...).CombinedOutput()

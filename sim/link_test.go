@@ -31,6 +31,7 @@ var errNetwork = errors.New("simulated network error")
 // link is one process's connection to a store.
 type link struct {
 	node   *node
+	name   string
 	store  *memstore.Store
 	reads  atomic.Int64 // a fault
 	writes atomic.Int64
@@ -46,7 +47,7 @@ func (l *link) set(f fault) {
 
 func call[T any](ctx context.Context, l *link, mode *atomic.Int64, name string, do func() (T, error)) (result T, err error) {
 	n := l.node
-	draw := func(purpose string, limit int64) int64 { return n.world.hash(limit, n.id, name, purpose) }
+	draw := func(purpose string, limit int64) int64 { return n.world.hash(limit, n.id, l.name, name, purpose) }
 	travel := func(leg string) error {
 		err := service.Sleep(ctx, 100*time.Microsecond+time.Duration(draw(leg, int64(n.world.latency))))
 		if pause := time.Until(n.pausedUntil()); pause > 0 {
@@ -122,7 +123,7 @@ func (l *link) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
 }
 
 func (l *link) SwapMaxID(ctx context.Context, stamp string, old dao.Counter, maxID int64) error {
-	return write(ctx, l, "swap "+old.Code, func() error { return l.store.SwapMaxID(ctx, stamp, old, maxID) })
+	return write(ctx, l, "swap "+old.Code+old.Period, func() error { return l.store.SwapMaxID(ctx, stamp, old, maxID) })
 }
 
 func (l *link) Change(ctx context.Context, code string, edit dao.Edit) (dao.Biz, error) {
@@ -167,4 +168,32 @@ func (l *link) RaiseTop(ctx context.Context, identity, counter string, r dao.Ran
 
 func (l *link) Tops(ctx context.Context, after string, limit int) ([]dao.Counter, error) {
 	return call(ctx, l, &l.reads, "tops", func() ([]dao.Counter, error) { return l.store.Tops(ctx, after, limit) })
+}
+
+func (l *link) Counter(ctx context.Context, code, period string) (dao.Counter, error) {
+	return call(ctx, l, &l.reads, "counter "+code+period, func() (dao.Counter, error) { return l.store.Counter(ctx, code, period) })
+}
+
+func (l *link) Periods(ctx context.Context, after dao.Counter, limit int) ([]dao.Counter, error) {
+	return call(ctx, l, &l.reads, "periods", func() ([]dao.Counter, error) { return l.store.Periods(ctx, after, limit) })
+}
+
+func (l *link) Increment(ctx context.Context, stamp string, by dao.Increment) (int64, error) {
+	return call(ctx, l, &l.writes, "increment "+by.Code+by.Period, func() (int64, error) { return l.store.Increment(ctx, stamp, by) })
+}
+
+func (l *link) Output(ctx context.Context, code string) (string, error) {
+	return call(ctx, l, &l.reads, "output "+code, func() (string, error) { return l.store.Output(ctx, code) })
+}
+
+func (l *link) PinOutput(ctx context.Context, identity, code, hash string) error {
+	return write(ctx, l, "pin "+code, func() error { return l.store.PinOutput(ctx, identity, code, hash) })
+}
+
+func (l *link) Draw(ctx context.Context, key, generation string, n int64, entropy string) (dao.Drawn, error) {
+	return call(ctx, l, &l.writes, "draw "+key, func() (dao.Drawn, error) { return l.node.world.redis.Draw(ctx, key, generation, n, entropy) })
+}
+
+func (l *link) Install(ctx context.Context, key, generation, nonce string, r dao.Range) error {
+	return write(ctx, l, "install "+key, func() error { return l.node.world.redis.Install(ctx, key, generation, nonce, r) })
 }

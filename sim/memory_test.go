@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -18,7 +17,7 @@ import (
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/clock"
-	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/reserve"
 	"github.com/idmint/idmint/service/settings"
 	"github.com/idmint/idmint/service/snowflake"
 	"github.com/idmint/idmint/service/worker"
@@ -30,10 +29,13 @@ func warm(tb testing.TB) (segments func(code string) func(), snowflakes func()) 
 	layout, _ := snowflake.Preset("leaf")
 	alarms := alarm.NewBoard("", zap.NewNop(), time.Now, func(alarm.Alarm) {})
 	guard := settings.NewGuard(settings.Config{
-		Wanted: settings.Wanted{Snowflake: true, Layout: layout}, Prepare: func(context.Context) error { return nil },
-		Store: store, Registry: store, Random: rand.Int64N, Alarms: alarms,
+		Wanted: settings.Wanted{Snowflake: true, Layout: layout}, Databases: databases(store),
+		Registry: store, Random: rand.Int64N, Alarms: alarms,
 	})
-	catalog := biz.New(biz.Config{RequestTimeout: time.Minute, Log: zap.NewNop(), Config: segment.Config{Store: store, Gate: guard, Random: rand.Int64N, Alarms: alarms}})
+	catalog := biz.New(biz.Config{
+		Config:         reserve.Config{Stripes: []dao.Sequences{store}, Stride: 1, Gate: guard, Random: rand.Int64N, Alarms: alarms},
+		RequestTimeout: time.Minute, Clock: clock.System(), Log: zap.NewNop(),
+	})
 	keeper := worker.New(worker.Config{
 		Layout: layout, Workers: dao.Range{Stride: 1}, Heartbeat: time.Hour, LeaseTTL: time.Hour, Horizon: 2 * time.Hour, MaxLead: time.Hour, RequestTimeout: time.Minute,
 		Registry: store, Identity: guard.Identity, Clock: clock.New(clock.System()), Random: rand.Int64N, Alarms: alarms, Log: zap.NewNop(),

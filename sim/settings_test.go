@@ -17,7 +17,7 @@ import (
 // adoption adopts the world's wanted settings. old is what answers at the recorded location.
 func (w *world) adoption(old *memstore.Store) *settings.Adoption {
 	return &settings.Adoption{
-		Wanted: w.wanted, Horizon: w.worker.Horizon, Store: w.db, Sequences: w.db, Registry: w.etcd, Tops: w.etcd,
+		Wanted: w.wanted, Horizon: w.worker.Horizon, Databases: append(databases(w.db), databases(w.stripes...)...), Registry: w.etcd, Tops: w.etcd,
 		Open:   func(dao.Location) dao.Registry { return old },
 		Clock:  func() (int64, time.Duration) { return time.Now().UnixMilli(), 0 },
 		Random: rand.Int64N, Say: func(string, ...any) {},

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -34,12 +35,40 @@ type play struct {
 	*world
 	codes []string
 	slots [3]atomic.Pointer[node]
-	dump  atomic.Pointer[memstore.Dump]
+	dumps []memstore.Dump
+}
+
+func (p *play) allStripes() []*memstore.Store { return append([]*memstore.Store{p.db}, p.stripes...) }
+
+func (p *play) backUp() {
+	p.dumps = nil
+	for _, stripe := range p.allStripes() {
+		p.dumps = append(p.dumps, stripe.Dump())
+	}
 }
 
 func (p *play) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(p.seed, stream)) }
 
 func upTo(r *rand.Rand, d time.Duration) time.Duration { return time.Duration(r.Int64N(int64(d))) }
+
+// kind is the definition of a biz, by its code.
+func kind(r *rand.Rand, code string) biz.Fields {
+	fields := fixed(1 + r.Int64N(20))
+	switch code {
+	case "growing":
+		fields.MaxStep = new(int64(64))
+	case "strict", "redis":
+		fields.Mode = &code
+	case "strict-pattern":
+		fields.Mode = new(dao.ModeStrict)
+		fallthrough
+	case "pattern": // a new period every second, which the clocks keep straddling
+		fields.Pattern = new("{mmss}{seq:5}")
+	case "opaque":
+		fields.OpaqueDigits = new(6)
+	}
+	return fields
+}
 
 func (p *play) setUp() {
 	r := p.random(0)
@@ -48,13 +77,19 @@ func (p *play) setUp() {
 	p.wanted.Layout = snowflake.Layout{TickMS: 50, TimeBits: 41, WorkerBits: 3, SequenceBits: 2}
 	p.worker.Workers.Last = 2 + r.Int64N(2)
 	p.worker.Heartbeat, p.worker.LeaseTTL, p.worker.Horizon = 500*time.Millisecond, 1500*time.Millisecond, 2*time.Second+upTo(r, 3*time.Second)
+	if r.IntN(3) == 0 {
+		p.stripes, p.wanted.Stride = []*memstore.Store{memstore.New(), memstore.New()}, 4
+	}
 	first := p.launch("first")
-	time.Sleep(2 * time.Second)
-	p.codes = []string{"small", "growing"}
-	first.create("small", fixed(1+r.Int64N(20)))
-	first.create("growing", biz.Fields{Step: new(int64(4)), MaxStep: new(int64(64))})
+	time.Sleep(3 * time.Second)
+	p.codes = []string{"small", []string{"growing", "strict", "redis", "moving", "pattern", "strict-pattern", "opaque"}[p.seed%7]}
+	p.unordered = map[string]bool{"moving": true, "pattern": true, "strict-pattern": true, "opaque": true}
+	p.strictLast["strict"] = 0
+	for _, code := range p.codes {
+		first.create(code, kind(r, code))
+	}
 	first.stop()
-	p.dump.Store(new(p.db.Dump()))
+	p.backUp()
 	for i := range p.slots {
 		p.slots[i].Store(p.launch(fmt.Sprint("node", i)))
 	}
@@ -90,6 +125,14 @@ func (p *play) run() {
 	p.checkRecovery()
 }
 
+func (n *node) links() []*link { return append([]*link{n.db, n.redis}, n.stripes...) }
+
+func (n *node) setLinks(f fault) {
+	for _, l := range append(n.links(), n.etcd) {
+		l.set(f)
+	}
+}
+
 func (p *play) harmNode(r *rand.Rand, slot int) {
 	n := p.slots[slot].Load()
 	restart := func() {
@@ -115,12 +158,11 @@ func (p *play) harmNode(r *rand.Rand, slot int) {
 		n.paused.Store(time.Now().Add(pause).UnixNano())
 		time.Sleep(pause + time.Microsecond)
 	case 5:
-		n.db.set(fault(r.IntN(int(flaky) + 1)))
+		n.links()[r.IntN(len(n.links()))].set(fault(r.IntN(int(flaky) + 1)))
 	case 6:
 		n.etcd.set(fault(r.IntN(int(flaky) + 1)))
 	case 7:
-		n.db.set(flaky)
-		n.etcd.set(flaky)
+		n.setLinks(flaky)
 	case 8, 9:
 		p.count("clock step")
 		limit := []time.Duration{100 * time.Millisecond, time.Second, 4 * time.Second, 10 * time.Second}[r.IntN(4)]
@@ -131,13 +173,20 @@ func (p *play) harmNode(r *rand.Rand, slot int) {
 		time.Sleep(upTo(r, 2*time.Second))
 		n.shift(-2 * time.Minute)
 	default:
-		n.db.set(healthy)
-		n.etcd.set(healthy)
+		n.setLinks(healthy)
 	}
 }
 
 func (p *play) harmStores(r *rand.Rand) {
 	ctx, admin, code := context.Background(), p.slots[r.IntN(len(p.slots))].Load().catalog, p.codes[r.IntN(len(p.codes))]
+	if slices.Contains(p.codes, "moving") {
+		p.count("change of mode")
+		_, _ = admin.Update(ctx, "moving", biz.Fields{Mode: &[]string{dao.ModeSegment, dao.ModeStrict, dao.ModeRedis}[r.IntN(3)]})
+	}
+	if r.IntN(3) == 0 {
+		p.count("Redis rewound")
+		p.redis.Rewind()
+	}
 	switch r.IntN(7) {
 	case 0:
 		p.count("lease loss")
@@ -145,7 +194,7 @@ func (p *play) harmStores(r *rand.Rand) {
 	case 1:
 		p.count("delete and create")
 		_ = admin.Delete(ctx, code)
-		_, _ = admin.Create(ctx, code, fixed(1+r.Int64N(20)))
+		_, _ = admin.Create(ctx, code, kind(r, code))
 	case 2:
 		p.count("halt")
 		_, _ = admin.Update(ctx, code, biz.Fields{Halted: new(true)})
@@ -154,11 +203,12 @@ func (p *play) harmStores(r *rand.Rand) {
 		p.count("lift")
 		_, _ = admin.Update(ctx, code, biz.Fields{MaxID: new(p.row(code).MaxID + r.Int64N(40) - 20)})
 	case 4:
-		p.dump.Store(new(p.db.Dump()))
+		p.backUp()
 	default:
 		if p.wanted.Witness { // without it, a restore may repeat IDs
 			p.count("restore")
-			p.db.Restore(*p.dump.Load())
+			k := r.IntN(len(p.dumps))
+			p.allStripes()[k].Restore(p.dumps[k])
 		}
 	}
 }
@@ -168,14 +218,13 @@ func (p *play) harmStores(r *rand.Rand) {
 func (p *play) checkRecovery() {
 	for i := range p.slots {
 		n := p.slots[i].Load()
-		n.db.set(healthy)
-		n.etcd.set(healthy)
+		n.setLinks(healthy)
 		n.offset.Store(int64(3 * time.Minute))
 	}
 	time.Sleep(recoverWait / 2)
 	admin := p.slots[0].Load()
 	for _, code := range p.codes {
-		_, _ = admin.catalog.Create(context.Background(), code, fixed(5))
+		_, _ = admin.catalog.Create(context.Background(), code, kind(p.random(0), code))
 		p.must(admin.update(code, biz.Fields{Halted: new(false)}))
 	}
 	time.Sleep(recoverWait / 2)
@@ -219,7 +268,7 @@ func TestSimulation(t *testing.T) {
 		return // a replay need not meet every fault
 	}
 	for _, event := range []string{
-		"crash", "clean stop", "pause", "clock step", "clock jump", "lease loss", "delete and create", "halt", "lift", "restore",
+		"crash", "clean stop", "pause", "clock step", "clock jump", "lease loss", "delete and create", "halt", "lift", "restore", "change of mode", "Redis rewound",
 		"refused call", "hung call", "lost reply", "late write", "repeated write",
 	} {
 		if total[event] == 0 {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,12 +15,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/dao/daotest"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/clock"
-	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/reserve"
 	"github.com/idmint/idmint/service/settings"
 	"github.com/idmint/idmint/service/snowflake"
 	"github.com/idmint/idmint/service/worker"
@@ -38,6 +39,9 @@ type world struct {
 	t          *testing.T
 	seed       uint64
 	db, etcd   *memstore.Store
+	stripes    []*memstore.Store // 1 and up
+	redis      *memstore.Shared
+	unordered  map[string]bool // bizs whose IDs need not increase
 	latency    time.Duration
 	wanted     settings.Wanted // for nodes that start from now on
 	worker     worker.Config
@@ -47,7 +51,9 @@ type world struct {
 	nodes  []*node
 	issued map[string]map[int64]*node
 	events map[string]int
-	digest uint64 // of who got which ID when
+	// strictLast has the bizs whose IDs must increase across all nodes, in real time.
+	strictLast map[string]int64
+	digest     uint64 // of who got which ID when
 }
 
 // story runs a test in virtual time, with the default configuration.
@@ -57,8 +63,8 @@ func seeded(t *testing.T, seed uint64, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		layout, _ := snowflake.Preset("leaf")
 		w := &world{
-			t: t, seed: seed, db: memstore.New(), etcd: memstore.New(), latency: time.Millisecond,
-			issued: map[string]map[int64]*node{}, events: map[string]int{},
+			t: t, seed: seed, db: memstore.New(), etcd: memstore.New(), redis: memstore.NewShared(), latency: time.Millisecond, unordered: map[string]bool{},
+			issued: map[string]map[int64]*node{}, events: map[string]int{}, strictLast: map[string]int64{},
 			wanted: settings.Wanted{Snowflake: true, Layout: layout, Location: dao.Location{Endpoints: []string{"etcd:1"}}},
 			worker: worker.Config{
 				Workers: dao.Range{Last: 1023, Stride: 1}, RequestTimeout: requestTimeout,
@@ -103,14 +109,15 @@ func (w *world) count(event string) {
 
 // node is one process.
 type node struct {
-	world    *world
-	name, id string
-	db, etcd *link
-	offset   atomic.Int64 // of its wall clock, as a duration
-	frozenAt atomic.Int64 // unless 0, what its wall clock reads
-	paused   atomic.Int64 // until this Unix time in nanoseconds
-	dead     atomic.Bool
-	last     map[string]int64 // guarded by the world's lock
+	world           *world
+	name, id        string
+	db, etcd, redis *link
+	stripes         []*link      // 0 and up
+	offset          atomic.Int64 // of its wall clock, as a duration
+	frozenAt        atomic.Int64 // unless 0, what its wall clock reads
+	paused          atomic.Int64 // until this Unix time in nanoseconds
+	dead            atomic.Bool
+	last            map[string]int64 // guarded by the world's lock
 
 	alarms  *alarm.Board
 	guard   *settings.Guard
@@ -138,7 +145,11 @@ func (w *world) launch(name string, before ...func(*node)) *node {
 	n := &node{world: w, name: name, id: fmt.Sprint(name, "@", time.Now().UnixNano()), last: map[string]int64{}, refusal: make(chan error, 1)}
 	w.nodes = append(w.nodes, n)
 	w.mu.Unlock()
-	n.db, n.etcd = &link{node: n, store: w.db}, &link{node: n, store: w.etcd}
+	n.db, n.etcd, n.redis = &link{node: n, store: w.db}, &link{node: n, store: w.etcd}, &link{node: n}
+	n.stripes = []*link{n.db}
+	for i, store := range w.stripes {
+		n.stripes = append(n.stripes, &link{node: n, name: fmt.Sprint(i), store: store})
+	}
 	for _, change := range before {
 		change(n)
 	}
@@ -151,14 +162,17 @@ func (w *world) launch(name string, before ...func(*node)) *node {
 	})
 	random := func(limit int64) int64 { return w.hash(limit, n.id) }
 	n.alarms = alarm.NewBoard(name, zap.NewNop(), source.Now, func(alarm.Alarm) {})
-	n.guard = settings.NewGuard(settings.Config{
-		Wanted: w.wanted, Prepare: func(context.Context) error { return nil }, Store: n.db, Registry: n.etcd, Random: random, Alarms: n.alarms,
-	})
-	segments := segment.Config{Store: n.db, Gate: n.guard, Cover: 10 * time.Minute, Random: random, Alarms: n.alarms}
-	if w.wanted.Witness {
-		segments.Witness = n.etcd
+	n.guard = settings.NewGuard(settings.Config{Wanted: w.wanted, Databases: databases(n.stripes...), Registry: n.etcd, Random: random, Alarms: n.alarms})
+	counters := reserve.Config{Stride: max(w.wanted.Stride, 1), Patience: requestTimeout / 4, Gate: n.guard, Random: random, Alarms: n.alarms}
+	for _, stripe := range n.stripes {
+		counters.Stripes = append(counters.Stripes, stripe)
 	}
-	n.catalog = biz.New(biz.Config{Config: segments, RequestTimeout: requestTimeout, Log: zap.NewNop()})
+	if w.wanted.Witness {
+		counters.Witness = n.etcd
+	}
+	n.catalog = biz.New(biz.Config{
+		Config: counters, Shared: n.redis, Deployment: n.guard.Deployment, Cover: 10 * time.Minute, RequestTimeout: requestTimeout, Clock: source, Log: zap.NewNop(),
+	})
 	cfg := w.worker
 	cfg.Node, cfg.Layout, cfg.Registry, cfg.Identity = name, w.wanted.Layout, n.etcd, n.guard.Identity
 	cfg.Clock, cfg.Random, cfg.Alarms, cfg.Log = clock.New(source), random, n.alarms, zap.NewNop()
@@ -170,6 +184,13 @@ func (w *world) launch(name string, before ...func(*node)) *node {
 	n.loops.Go(func() { n.catalog.Run(ctx) })
 	n.loops.Go(func() { n.keeper.Run(ctx) })
 	return n
+}
+
+func databases[S daotest.Database](stores ...S) (all []settings.Database) {
+	for _, store := range stores {
+		all = append(all, settings.Database{SettingsStore: store, Sequences: store, Prepare: func(context.Context) error { return nil }})
+	}
+	return all
 }
 
 // stop is a clean stop. Callers may still be drawing.
@@ -193,7 +214,7 @@ func (n *node) kill() {
 func (n *node) draw(code string, count int64) (ids []int64, err error) {
 	w, began := n.world, time.Now()
 	w.mu.Lock()
-	last := n.last[code]
+	last := max(n.last[code], w.strictLast[code])
 	w.mu.Unlock()
 	var batch service.Batch
 	if code == flakes {
@@ -204,7 +225,10 @@ func (n *node) draw(code string, count int64) (ids []int64, err error) {
 	if n.dead.Load() {
 		return nil, errNetwork
 	}
-	ids = slices.Collect(batch.Numbers())
+	for number := range batch.Numbers() { // a test's patterns hold only digits
+		id, _ := strconv.ParseInt(string(batch.Append(nil, number)), 10, 64)
+		ids = append(ids, id)
+	}
 	if took := time.Since(began); took > requestTimeout {
 		w.t.Errorf("%s: a request took %s", n.name, took)
 	}
@@ -224,12 +248,18 @@ func (w *world) record(n *node, code string, last int64, ids []int64) {
 	for _, id := range ids {
 		if first := w.issued[code][id]; first != nil && !w.t.Failed() {
 			w.t.Errorf("REPEAT: ID %d of %q was issued by %s and again by %s", id, code, first.id, n.id)
-		} else if id <= last && !w.t.Failed() {
+		} else if id <= last && !w.unordered[code] && !w.t.Failed() {
 			w.t.Errorf("DISORDER: %s issued ID %d of %q after %d", n.id, id, code, last)
 		}
 		w.issued[code][id], last = n, id
+		if code == "opaque" { // its key is not from the seed
+			id = 0
+		}
 		w.digest += mix(uint64(id) ^ uint64(w.hash(math.MaxInt64, n.id, code)))
 		n.last[code] = max(n.last[code], id)
+		if highest, isStrict := w.strictLast[code]; isStrict {
+			w.strictLast[code] = max(highest, id)
+		}
 	}
 }
 

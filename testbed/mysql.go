@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
@@ -102,7 +103,7 @@ func (d *Database) Via(address string) string {
 	return fmt.Sprintf("idmint:db-secret@tcp(%s)/%s", address, d.Name)
 }
 
-// Dump takes a backup with the server's own tool. Exec restores it.
+// Dump takes a backup with the server's own tool.
 func (d *Database) Dump(t T) string {
 	t.Helper()
 	file, tool := filepath.Join(t.TempDir(), "dump.sql"), d.Server.dump
@@ -110,6 +111,19 @@ func (d *Database) Dump(t T) string {
 	dump, err := os.ReadFile(file)
 	Must(t, err)
 	return string(dump)
+}
+
+// Restore loads a dump. A running node may insert a counter between the creation of its table and the
+// loading of its rows, and then the dump must be loaded again.
+func (d *Database) Restore(t T, dump string) {
+	t.Helper()
+	Eventually(t, "the restore", func() error {
+		_, err := d.Root.ExecContext(context.Background(), dump)
+		if err != nil && !strings.Contains(err.Error(), "Duplicate entry") {
+			t.Fatalf("%v", err)
+		}
+		return err
+	})
 }
 
 // Exec runs SQL.

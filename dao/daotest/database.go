@@ -31,6 +31,9 @@ func CheckDatabase(t *testing.T, open func(*testing.T) Database) {
 		"changes never lose an update":                  changesSerialize,
 		"a refused change writes nothing":               refusedChange,
 		"the change counter names what changed":         changeCounter,
+		"a missing counter is created by a swap":        countersAreCreated,
+		"an increment returns its own result":           incrementsSerialize,
+		"an increment is guarded":                       incrementGuards,
 		"lists are paged and searched":                  lists,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -74,9 +77,9 @@ func settingsSwap(t *testing.T, db Database) {
 
 func rowsReadBack(t *testing.T, db Database) {
 	want := dao.Biz{
-		Counter: dao.Counter{Code: "订单", MaxID: math.MaxInt64 - 1, Version: 1}, Step: 7, MaxStep: 9, Ceiling: math.MaxInt64,
+		Counter: dao.Counter{Code: "订单", MaxID: math.MaxInt64 - 1, Version: 1, Generation: 1}, Step: 7, MaxStep: 9, Ceiling: math.MaxInt64,
 		Description: `订单表 😀 '"; DROP TABLE x; -- \ ? @x`, Mode: "future", Features: "a,b", Halted: true, Deleted: true,
-		RewoundFrom: 5, Generation: 1, DropGeneration: 1,
+		Output: dao.Output{Pattern: "订{seq:3}", Timezone: "UTC", OpaqueDigits: 6, OpaqueKey: "00"}, Floor: 3, FloorTime: 4, RewoundFrom: 5, DropGeneration: 1,
 	}
 	returned := put(t, db, want.Code, want)
 	if age := time.Since(returned.UpdateTime); age.Abs() > 10*time.Minute {
@@ -87,7 +90,7 @@ func rowsReadBack(t *testing.T, db Database) {
 	same(t, "stored row", get(t, db, want.Code), want)
 
 	zero := put(t, db, want.Code, dao.Biz{})
-	same(t, "zero values", get(t, db, want.Code), dao.Biz{Counter: dao.Counter{Code: want.Code, Version: 2}, Generation: 2, UpdateTime: zero.UpdateTime})
+	same(t, "zero values", get(t, db, want.Code), dao.Biz{Counter: dao.Counter{Code: want.Code, Version: 2, Generation: 2}, UpdateTime: zero.UpdateTime})
 }
 
 func codesAreBytes(t *testing.T, db Database) {
@@ -119,7 +122,7 @@ func swapCompares(t *testing.T, db Database) {
 	same(t, "after refusals", get(t, db, "a").Counter, row)
 
 	ok(t, db.SwapMaxID(t.Context(), stamp, row, math.MaxInt64))
-	same(t, "after a swap", get(t, db, "a").Counter, dao.Counter{Code: "a", MaxID: math.MaxInt64, Version: row.Version + 1})
+	same(t, "after a swap", get(t, db, "a").Counter, dao.Counter{Code: "a", MaxID: math.MaxInt64, Version: row.Version + 1, Generation: 1})
 	fails(t, "the same write again", db.SwapMaxID(t.Context(), stamp, row, math.MaxInt64), dao.ErrConflict)
 }
 
@@ -145,7 +148,7 @@ func changesSerialize(t *testing.T, db Database) {
 		})
 	}
 	writers.Wait()
-	same(t, "row", get(t, db, "a").Counter, dao.Counter{Code: "a", MaxID: 16, Version: 16})
+	same(t, "row", get(t, db, "a").Counter, dao.Counter{Code: "a", MaxID: 16, Version: 16, Generation: 16})
 }
 
 func refusedChange(t *testing.T, db Database) {

@@ -168,6 +168,12 @@ func CheckWitness(t *testing.T, witness Witness) {
 	for _, counter := range []string{"c", "b"} {
 		ok(t, witness.RaiseTop(ctx, identity, counter, dao.Range{First: 1, Last: 7, Stride: 1}))
 	}
+	oneWins(t, func(int64) error { return witness.PinOutput(ctx, identity, "a", "hash") })
+	for code, want := range map[string]string{"a": "hash", "b": ""} {
+		got, err := witness.Output(ctx, code)
+		ok(t, err)
+		same(t, "output", got, want)
+	}
 	page, err := witness.Tops(ctx, "a", 1)
 	ok(t, err)
 	same(t, "a page of tops", page, []dao.Counter{{Code: "b", MaxID: 7}})

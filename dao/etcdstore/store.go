@@ -6,6 +6,7 @@
 //	registry/worker/<id>       JSON: the permanent record
 //	registry/lease/<owner>     attached to the owner's lease
 //	witness/<counter>          the top, as 19 digits, since etcd compares bytes
+//	output/<biz>               a hash of how the biz writes its numbers
 package etcdstore
 
 import (
@@ -118,14 +119,16 @@ func (s *Store) get(ctx context.Context, doing, key string, options ...clientv3.
 // fenced runs a write only if its comparisons hold and the registry has this identity. It returns
 // the write's revision.
 func (s *Store) fenced(ctx context.Context, doing, identity string, write clientv3.Op, when ...clientv3.Cmp) (int64, error) {
+	// The transaction is flat, because etcd does not count a nested one against its quota.
 	inUse := clientv3.Compare(clientv3.Value(s.fenceKey()), "=", identity)
-	response, err := s.txn(ctx, doing, []clientv3.Cmp{inUse}, []clientv3.Op{clientv3.OpTxn(when, []clientv3.Op{write}, nil)})
-	switch {
-	case err != nil:
+	response, err := s.txn(ctx, doing, append(when, inUse), []clientv3.Op{write}, clientv3.OpGet(s.fenceKey()))
+	if err != nil {
 		return 0, err
-	case !response.Succeeded:
-		return 0, dao.ErrRegistryChanged
-	case !response.Responses[0].GetResponseTxn().Succeeded:
+	}
+	if !response.Succeeded {
+		if fence := response.Responses[0].GetResponseRange().Kvs; len(fence) == 0 || string(fence[0].Value) != identity {
+			return 0, dao.ErrRegistryChanged
+		}
 		return 0, dao.ErrConflict
 	}
 	return response.Header.Revision, nil

@@ -92,3 +92,19 @@ func TestAnErrorSaysWhyEtcdDidNotAnswer(t *testing.T) {
 		cancel()
 	}
 }
+
+func TestAFullEtcdTakesNoMoreWrites(t *testing.T) {
+	t.Parallel()
+	etcd, ctx := testbed.StartEtcd(t, 1, nil, "--quota-backend-bytes=1000000"), t.Context()
+	store := open(t, Config{Location: dao.Location{Endpoints: etcd.Endpoints}})
+	testbed.Must(t, store.SwapHeader(ctx, dao.Header{Identity: "i"}))
+	testbed.Eventually(t, "etcd to fill", func() error {
+		if _, err := etcd.Client.Put(ctx, "filler", strings.Repeat("x", 200_000)); err == nil {
+			return errors.New("there is room")
+		}
+		return nil
+	})
+	if _, err := store.SwapWorker(ctx, "i", dao.Worker{}, dao.Worker{Owner: "a"}); err == nil || !strings.Contains(err.Error(), "space exceeded") {
+		t.Fatalf("got %v", err)
+	}
+}

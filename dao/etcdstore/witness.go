@@ -53,3 +53,21 @@ func (s *Store) RaiseTop(ctx context.Context, identity, counter string, r dao.Ra
 	}
 	return err
 }
+
+func (s *Store) outputKey(code string) string { return s.prefix + "output/" + code }
+
+// Output implements dao.Witness.
+func (s *Store) Output(ctx context.Context, code string) (string, error) {
+	response, err := s.get(ctx, "read the witness", s.outputKey(code))
+	if err != nil || len(response.Kvs) == 0 {
+		return "", err
+	}
+	return string(response.Kvs[0].Value), nil
+}
+
+// PinOutput implements dao.Witness.
+func (s *Store) PinOutput(ctx context.Context, identity, code, hash string) error {
+	key := s.outputKey(code)
+	_, err := s.fenced(ctx, "write the witness", identity, clientv3.OpPut(key, hash), clientv3.Compare(clientv3.CreateRevision(key), "=", 0))
+	return err
+}

@@ -25,12 +25,14 @@ type Store struct {
 	workers  map[int64]dao.Worker
 	leases   map[string]time.Time
 	tops     map[string]int64
+	outputs  map[string]string
 }
 
 // Dump is a backup of what the SQL database holds, when the registry is elsewhere.
 type Dump struct {
 	settings dao.Settings
 	bizs     map[string]dao.Biz
+	periods  map[[2]string]dao.Counter
 	changes  []change
 }
 
@@ -42,8 +44,8 @@ type change struct {
 // New makes an empty store.
 func New() *Store {
 	return &Store{
-		tables:  Dump{bizs: map[string]dao.Biz{}, changes: []change{{}}},
-		workers: map[int64]dao.Worker{}, leases: map[string]time.Time{}, tops: map[string]int64{},
+		tables:  Dump{bizs: map[string]dao.Biz{}, periods: map[[2]string]dao.Counter{}, changes: []change{{}}},
+		workers: map[int64]dao.Worker{}, leases: map[string]time.Time{}, tops: map[string]int64{}, outputs: map[string]string{},
 	}
 }
 
@@ -53,7 +55,7 @@ func (s *Store) lock() (unlock func()) {
 }
 
 func (d Dump) clone() Dump {
-	d.bizs, d.changes = maps.Clone(d.bizs), slices.Clone(d.changes)
+	d.bizs, d.periods, d.changes = maps.Clone(d.bizs), maps.Clone(d.periods), slices.Clone(d.changes)
 	return d
 }
 
@@ -110,18 +112,6 @@ func (s *Store) List(_ context.Context, page dao.Page) ([]dao.Biz, error) {
 		}
 	}
 	return rows, nil
-}
-
-// SwapMaxID implements dao.Sequences.
-func (s *Store) SwapMaxID(_ context.Context, stamp string, old dao.Counter, maxID int64) error {
-	defer s.lock()()
-	row := s.tables.bizs[old.Code]
-	if row.Counter != old || stamp != s.tables.settings.Stamp {
-		return dao.ErrConflict
-	}
-	row.MaxID, row.Version, row.UpdateTime = maxID, row.Version+1, time.Now().UTC()
-	s.tables.bizs[old.Code] = row
-	return nil
 }
 
 // Change implements dao.Sequences.

@@ -12,4 +12,6 @@ func TestConformance(t *testing.T) {
 	daotest.CheckDatabase(t, func(*testing.T) daotest.Database { return memstore.New() })
 	daotest.CheckRegistry(t, func(*testing.T) dao.Registry { return memstore.New() })
 	daotest.CheckWitness(t, memstore.New())
+	shared := memstore.NewShared()
+	daotest.CheckShared(t, shared, func() { shared.Rewind(); shared.Rewind() })
 }

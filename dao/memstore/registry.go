@@ -105,3 +105,22 @@ func (s *Store) RaiseTop(_ context.Context, identity, counter string, r dao.Rang
 	s.tops[counter] = r.Last
 	return nil
 }
+
+// Output implements dao.Witness.
+func (s *Store) Output(_ context.Context, code string) (string, error) {
+	defer s.lock()()
+	return s.outputs[code], nil
+}
+
+// PinOutput implements dao.Witness.
+func (s *Store) PinOutput(_ context.Context, identity, code, hash string) error {
+	defer s.lock()()
+	if s.header.Fence() != identity {
+		return dao.ErrRegistryChanged
+	}
+	if s.outputs[code] != "" {
+		return dao.ErrConflict
+	}
+	s.outputs[code] = hash
+	return nil
+}

@@ -98,6 +98,8 @@ func mysqlEngine() engine {
 		nowMS:     "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
 		shareLock: " LOCK IN SHARE MODE",
 		readOnly:  "CONCAT(@@read_only) NOT IN ('0', 'OFF')",
+		raise:     "max_id = LAST_INSERT_ID((GREATEST(max_id, ?) DIV ? + ?) * ?)",
+		strides:   "GREATEST(max_id, ?) DIV ?",
 		codeText:  "CONVERT(biz_code USING utf8mb4)",
 		schema: map[string]string{
 			// Text collations ignore case or trailing spaces, and would make two codes one row.

@@ -39,6 +39,12 @@ func migrations() []migration {
   description     VARCHAR(256) NOT NULL DEFAULT '',
   mode            VARCHAR(32) NOT NULL DEFAULT 'segment',
   features        VARCHAR(256) NOT NULL DEFAULT '',
+  pattern         VARCHAR(128) NOT NULL DEFAULT '',
+  timezone        VARCHAR(64) NOT NULL DEFAULT '',
+  opaque_digits   INT NOT NULL DEFAULT 0,
+  opaque_key      VARCHAR(64) NOT NULL DEFAULT '',
+  floor           BIGINT NOT NULL DEFAULT 0,
+  floor_time      BIGINT NOT NULL DEFAULT 0,
   halted          BOOLEAN NOT NULL DEFAULT FALSE,
   deleted         BOOLEAN NOT NULL DEFAULT FALSE,
   rewound_from    BIGINT NOT NULL DEFAULT 0,
@@ -46,6 +52,14 @@ func migrations() []migration {
   drop_generation BIGINT NOT NULL DEFAULT 0,
   version         BIGINT NOT NULL DEFAULT 0,
   update_time     {time} NOT NULL DEFAULT '1970-01-01 00:00:00'
+){options}`,
+		`CREATE TABLE IF NOT EXISTS idmint_period (
+  biz_code    {code} NOT NULL,
+  period      {code} NOT NULL,
+  max_id      BIGINT NOT NULL,
+  version     BIGINT NOT NULL,
+  update_time {time} NOT NULL,
+  PRIMARY KEY (biz_code, period)
 ){options}`,
 		`CREATE TABLE IF NOT EXISTS idmint_change (
   number   BIGINT NOT NULL PRIMARY KEY,
@@ -98,6 +112,7 @@ func Grants(account string) []string {
 		"GRANT SELECT, UPDATE ON idmint_store TO " + account,
 		"GRANT SELECT, INSERT, UPDATE ON idmint_settings TO " + account,
 		"GRANT SELECT, INSERT, UPDATE ON idmint_sequence TO " + account,
+		"GRANT SELECT, INSERT, UPDATE ON idmint_period TO " + account,
 		"GRANT SELECT, INSERT, DELETE ON idmint_change TO " + account,
 		"GRANT SELECT, INSERT, UPDATE ON idmint_worker TO " + account,
 	}

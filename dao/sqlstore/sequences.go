@@ -25,6 +25,9 @@ type sequence struct {
 	Description    string
 	Mode           string
 	Features       string
+	dao.Output     `gorm:"embedded"`
+	Floor          int64
+	FloorTime      int64
 	Halted         bool
 	Deleted        bool
 	RewoundFrom    int64
@@ -41,15 +44,17 @@ func toSequence(b dao.Biz) sequence {
 		BizCode: b.Code, MaxID: b.MaxID, Version: b.Version, Step: b.Step, MaxStep: b.MaxStep, Ceiling: b.Ceiling,
 		Description: b.Description, Mode: b.Mode, Features: b.Features, Halted: b.Halted, Deleted: b.Deleted,
 		RewoundFrom: b.RewoundFrom, Generation: b.Generation, DropGeneration: b.DropGeneration,
+		Output: b.Output, Floor: b.Floor, FloorTime: b.FloorTime,
 	}
 }
 
 func (r sequence) biz() dao.Biz {
 	return dao.Biz{
-		Counter: dao.Counter{Code: r.BizCode, MaxID: r.MaxID, Version: r.Version},
-		Step:    r.Step, MaxStep: r.MaxStep, Ceiling: r.Ceiling,
+		Counter: dao.Counter{Code: r.BizCode, MaxID: r.MaxID, Version: r.Version, Generation: r.Generation},
+		Output:  r.Output, Floor: r.Floor, FloorTime: r.FloorTime,
+		Step: r.Step, MaxStep: r.MaxStep, Ceiling: r.Ceiling,
 		Description: r.Description, Mode: r.Mode, Features: r.Features, Halted: r.Halted, Deleted: r.Deleted,
-		RewoundFrom: r.RewoundFrom, Generation: r.Generation, DropGeneration: r.DropGeneration, UpdateTime: r.UpdateTime.UTC(),
+		RewoundFrom: r.RewoundFrom, DropGeneration: r.DropGeneration, UpdateTime: r.UpdateTime.UTC(),
 	}
 }
 
@@ -89,12 +94,4 @@ func (s *Store) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
 		query = query.Where(s.engine.codeText+" LIKE ? ESCAPE '!' OR description LIKE ? ESCAPE '!'", like, like)
 	}
 	return s.find(query)
-}
-
-// SwapMaxID implements dao.Sequences.
-func (s *Store) SwapMaxID(ctx context.Context, stamp string, old dao.Counter, maxID int64) error {
-	return s.swapped("write max_id", s.db.WithContext(ctx).Exec(
-		"UPDATE idmint_sequence SET max_id = ?, version = version + 1, update_time = "+s.engine.now+
-			" WHERE biz_code = ? AND version = ? AND max_id = ? AND "+s.stamped(),
-		maxID, old.Code, old.Version, old.MaxID, deploymentRow, stamp))
 }

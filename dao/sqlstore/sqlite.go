@@ -50,10 +50,13 @@ func OpenSQLite(dir string) (*Store, error) {
 
 func sqliteEngine() engine {
 	return engine{
-		now:      "strftime('%Y-%m-%d %H:%M:%f', 'now')",
-		nowMS:    "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
-		readOnly: "FALSE",
-		codeText: "biz_code",
+		now:       "strftime('%Y-%m-%d %H:%M:%f', 'now')",
+		nowMS:     "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		readOnly:  "FALSE",
+		raise:     "max_id = (MAX(max_id, ?) / ? + ?) * ?",
+		strides:   "MAX(max_id, ?) / ?",
+		returning: " RETURNING max_id",
+		codeText:  "biz_code",
 		schema: map[string]string{
 			"{code}":    "TEXT",
 			"{name}":    "TEXT",

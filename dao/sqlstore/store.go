@@ -6,6 +6,8 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"errors"
 	"fmt"
 
 	"gorm.io/gorm"
@@ -28,6 +30,11 @@ type engine struct {
 	shareLock string // makes a subquery see, and hold, the latest committed row
 	codeText  string // biz_code as text that LIKE can search
 	readOnly  string // whether the server refuses writes
+	// raise sets max_id to the multiple of a stride that lies some strides above the greater of max_id
+	// and a number. Its arguments are that number, the stride, how many, and the stride again.
+	raise     string
+	strides   string // that greater number, in whole strides
+	returning string // ends an UPDATE that answers with max_id; if empty, the last insert ID does
 	schema    map[string]string
 
 	isDuplicate func(error) bool
@@ -58,6 +65,8 @@ func (s *Store) fail(doing string, err error) error {
 		return nil
 	case s.engine.isRefusal(err):
 		return fmt.Errorf("%s: %w: %w", doing, dao.ErrRefused, err)
+	case errors.Is(err, driver.ErrBadConn): // which is all that the driver keeps of a read-only server's answer
+		return fmt.Errorf("%s: %w; is the server read-only?", doing, err)
 	default:
 		return fmt.Errorf("%s: %w", doing, err)
 	}

@@ -18,6 +18,7 @@ type Kind string
 // The conditions.
 const (
 	DatabaseDown    Kind = "database_down"
+	StripeDown      Kind = "stripe_down"
 	RegistryDown    Kind = "registry_down"
 	SettingsChanged Kind = "settings_changed"
 	RegistryChanged Kind = "registry_changed"

@@ -1,12 +1,13 @@
 // Package biz holds the definitions of bizs, this node's view of them, and the way from a code to
-// its IDs. admin.go changes definitions and keeps rule S3. watch.go keeps rule S7.
+// its IDs. entry.go picks the source. definition.go keeps rule S3, and watch.go keeps rule S7.
 package biz
 
 import (
 	"context"
 	"errors"
 	"iter"
-	"strings"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,29 +17,45 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/reserve"
 	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/shared"
 )
 
 // Config is all that a Catalog needs.
 type Config struct {
-	segment.Config
+	reserve.Config
+	Shared         dao.Shared    // nil without Redis
+	Deployment     func() string // the database's identity
+	Cover          time.Duration // how long one reservation should last
 	RequestTimeout time.Duration
+	Clock          clock.Source
 	Log            *zap.Logger
 }
 
 // Catalog is this node's view of the bizs.
 type Catalog struct {
-	cfg  Config
-	pool *segment.Pool
-	// buffers maps a code to its *segment.Buffer, with no lock for readers. A code enters once its row
-	// has been seen, and never leaves, since rule S5 needs its memory. So the table's size bounds it.
-	buffers sync.Map
-	lookups lookups
+	cfg      Config
+	store    dao.Sequences // stripe 0
+	database *reserve.Database
+	segments segment.Config
+	shared   shared.Config
+	// entries maps a code to its *entry, with no lock for readers. A code enters once its row has been
+	// seen, and never leaves, since rule S5 needs its memory. So the table's size bounds it.
+	entries   sync.Map
+	lookups   lookups
+	newcomers newcomers
 }
 
 // New makes a catalog, which finds no biz until Run runs.
 func New(cfg Config) *Catalog {
-	return &Catalog{cfg: cfg, pool: segment.NewPool(cfg.Config), lookups: lookups{wake: make(chan struct{}, 1)}}
+	flights := reserve.NewFlights()
+	return &Catalog{
+		cfg: cfg, store: cfg.Stripes[0], database: reserve.NewDatabase(cfg.Config), lookups: lookups{wake: make(chan struct{}, 1)},
+		segments: segment.Config{Cover: cfg.Cover, Flights: flights, Random: cfg.Random},
+		shared:   shared.Config{Store: cfg.Shared, Deployment: cfg.Deployment, Cover: cfg.Cover, Flights: flights, Random: cfg.Random},
+	}
 }
 
 // Run looks up codes and follows admin changes, until ctx ends.
@@ -51,73 +68,73 @@ func (c *Catalog) Run(ctx context.Context) {
 
 // Draw adds n IDs to an empty batch, or fails. It allocates only if it must wait.
 func (c *Catalog) Draw(ctx context.Context, code string, n int64, batch *service.Batch) error {
-	if buffer := c.known(code); buffer != nil && buffer.TryDraw(n, batch) {
+	if e := c.known(code); e != nil && e.tryDraw(n, batch) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout)
 	defer cancel()
-	buffer, err := c.find(ctx, code)
+	e, err := c.find(ctx, code)
 	if err != nil {
 		return err
 	}
-	return buffer.Draw(ctx, n, batch)
+	return e.draw(ctx, n, batch)
 }
 
 // Check says why a biz would refuse a request, and draws nothing.
 func (c *Catalog) Check(ctx context.Context, code string) error {
-	if buffer := c.known(code); buffer != nil && len(buffer.Held()) > 0 {
+	if e := c.known(code); e != nil && len(e.held()) > 0 {
 		return nil
 	}
-	code, err := ParseCode(code)
+	row, err := c.Get(ctx, code)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout)
-	defer cancel()
+	// Redis may still hold a range of a row that has reached its ceiling.
+	if err := reserve.Refusal(row); err != nil || row.Mode == dao.ModeRedis || row.MaxID < row.Ceiling {
+		return err
+	}
+	return reserve.Exhausted(row)
+}
+
+func (c *Catalog) known(code string) *entry {
+	value, _ := c.entries.Load(code)
+	e, _ := value.(*entry)
+	return e
+}
+
+func (c *Catalog) find(ctx context.Context, code string) (*entry, error) {
+	if e := c.known(code); e != nil {
+		return e, nil
+	}
+	code, err := ParseCode(code)
+	if err != nil {
+		return nil, err
+	}
+	if e := c.known(code); e != nil {
+		return e, nil
+	}
 	row, err := c.lookUp(ctx, code)
 	if err != nil {
-		return err
-	}
-	if err := segment.Refusal(row); err != nil || row.MaxID < row.Ceiling {
-		return err
-	}
-	return segment.Exhausted(row)
-}
-
-func (c *Catalog) known(code string) *segment.Buffer {
-	value, _ := c.buffers.Load(code)
-	buffer, _ := value.(*segment.Buffer)
-	return buffer
-}
-
-func (c *Catalog) find(ctx context.Context, code string) (*segment.Buffer, error) {
-	code, err := ParseCode(code)
-	if err != nil {
 		return nil, err
 	}
-	if buffer := c.known(code); buffer != nil {
-		return buffer, nil
+	if _, known := c.entries.LoadOrStore(row.Code, c.newEntry(row)); !known {
+		c.newcomers.add(row.Code)
 	}
-	code = strings.Clone(code) // or the key would keep its whole request alive
-	if _, err := c.lookUp(ctx, code); err != nil {
-		return nil, err
-	}
-	c.buffers.LoadOrStore(code, c.pool.NewBuffer(code))
 	return c.known(code), nil
 }
 
 // all yields the bizs that this node has been asked for.
-func (c *Catalog) all() iter.Seq2[string, *segment.Buffer] {
-	return func(yield func(string, *segment.Buffer) bool) {
-		c.buffers.Range(func(key, value any) bool { return yield(key.(string), value.(*segment.Buffer)) })
+func (c *Catalog) all() iter.Seq2[string, *entry] {
+	return func(yield func(string, *entry) bool) {
+		c.entries.Range(func(key, value any) bool { return yield(key.(string), value.(*entry)) })
 	}
 }
 
-// Holdings yields each biz of which this node holds numbers, in no order.
+// Holdings yields each biz of which this node holds numbers for the present, in no order.
 func (c *Catalog) Holdings() iter.Seq2[string, []dao.Range] {
 	return func(yield func(string, []dao.Range) bool) {
-		for code, buffer := range c.all() {
-			if held := buffer.Held(); len(held) > 0 && !yield(code, held) {
+		for code, e := range c.all() {
+			if held := e.held(); len(held) > 0 && !yield(code, held) {
 				return
 			}
 		}
@@ -141,11 +158,13 @@ func (c *Catalog) Health(database service.Health) service.Health {
 // Stop ends issuing for good, and gives back unused numbers until ctx ends (rule S4). An error only
 // means a gap. Call it after Run has returned.
 func (c *Catalog) Stop(ctx context.Context) error {
-	c.pool.Stop(ctx)
+	c.segments.Flights.Stop(ctx)
 	var group errgroup.Group
 	group.SetLimit(8)
-	for _, buffer := range c.all() {
-		group.Go(func() error { return buffer.GiveBack(ctx) })
+	for _, code := range slices.Sorted(maps.Keys(maps.Collect(c.all()))) {
+		for _, counter := range c.known(code).counters() {
+			group.Go(func() error { return counter.buffer.GiveBack(ctx) })
+		}
 	}
 	if err := group.Wait(); !errors.Is(err, context.Canceled) {
 		return err

@@ -1,12 +1,15 @@
 package biz
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/opaque"
+	"github.com/idmint/idmint/service/reserve"
 )
 
 const (
@@ -24,6 +27,9 @@ type Fields struct {
 	Description *string
 	Mode        *string
 	Halted      *bool
+
+	Pattern, Timezone *string
+	OpaqueDigits      *int
 }
 
 func assign[T any](to, from *T) {
@@ -32,7 +38,21 @@ func assign[T any](to, from *T) {
 	}
 }
 
-// apply sets and checks every field but max_id.
+// output is what the fields make of an output. A new opaque biz gets its key here.
+func (f Fields) output(o dao.Output) dao.Output {
+	assign(&o.Pattern, f.Pattern)
+	assign(&o.Timezone, f.Timezone)
+	assign(&o.OpaqueDigits, f.OpaqueDigits)
+	if o.Pattern != "" {
+		o.Timezone = cmp.Or(o.Timezone, "UTC")
+	}
+	if f.OpaqueDigits != nil && o.OpaqueKey == "" {
+		o.OpaqueKey = opaque.NewKey()
+	}
+	return o
+}
+
+// apply sets and checks every field but max_id and the output.
 func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Step, f.Step)
 	row.MaxStep = max(row.MaxStep, row.Step)
@@ -41,11 +61,17 @@ func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Description, f.Description)
 	assign(&row.Mode, f.Mode)
 	assign(&row.Halted, f.Halted)
+	output := newOutput(row.Output)
+	row.Features = output.feature
 	switch {
+	case output.broken != nil:
+		return row, invalid("%v", output.broken)
+	case f.Pattern != nil && row.Pattern == "":
+		return row, invalid("pattern is empty; leave it out for plain numbers")
 	case f.MaxID != nil && *f.MaxID < 0:
 		return row, invalid("max_id must be 0 or more, not %d", *f.MaxID)
-	case f.MaxID != nil && *f.MaxID > row.Ceiling:
-		return row, invalid("max_id %d is above the ceiling, %d", *f.MaxID, row.Ceiling)
+	case f.MaxID != nil && *f.MaxID > min(row.Ceiling, output.capacity):
+		return row, invalid("max_id %d is above the ceiling, %d", *f.MaxID, min(row.Ceiling, output.capacity))
 	case row.Step < 1:
 		return row, invalid("step must be 1 or more, not %d", row.Step)
 	case row.MaxStep < row.Step:
@@ -56,28 +82,48 @@ func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 		return row, invalid("description has %d characters, and may have %d", utf8.RuneCountInString(row.Description), maxDescription)
 	case strings.ContainsRune(row.Description, 0):
 		return row, invalid("description may not hold a NUL character")
-	case row.Mode != dao.ModeSegment:
-		return row, invalid("mode must be %q, not %.40q", dao.ModeSegment, row.Mode)
+	case !reserve.KnownMode(row.Mode):
+		return row, invalid("mode must be segment, strict or redis, not %.40q", row.Mode)
+	case row.Mode == dao.ModeRedis && row.Pattern != "":
+		return row, invalid("a biz with a pattern must be in segment or strict mode, not redis")
 	}
 	return row, nil
 }
 
+const fixedOutput = "since its new IDs could collide with those already out; use another biz_code"
+
 // create defines a biz. Over a tombstone, it resumes above all that the old one issued (rule S3).
-func (f Fields) create(tombstone dao.Biz) (dao.Biz, error) {
-	row, err := f.apply(dao.Biz{Step: defaultStep, MaxStep: defaultMaxStep, Ceiling: math.MaxInt64, Mode: dao.ModeSegment})
+func (f Fields) create(tombstone dao.Biz, found bool, now int64) (dao.Biz, error) {
+	row := dao.Biz{Step: defaultStep, MaxStep: defaultMaxStep, Ceiling: math.MaxInt64, Mode: dao.ModeSegment}
+	if f.OpaqueDigits != nil {
+		row.OpaqueKey = tombstone.OpaqueKey
+	}
+	row.Output = f.output(row.Output)
+	row, err := f.apply(row)
+	if err == nil && found && row.Output != tombstone.Output {
+		err = invalid("a deleted biz had this code, with another pattern, timezone or opaque width. Those cannot change, %s", fixedOutput)
+	}
 	assign(&row.MaxID, f.MaxID)
 	row.MaxID = max(row.MaxID, tombstone.MaxID, tombstone.RewoundFrom)
-	row.DropGeneration = tombstone.Generation + 1
+	row.Floor, row.FloorTime, row.DropGeneration = row.MaxID, tombstone.FloorTime, tombstone.Generation+1
+	if row.Floor > tombstone.Floor {
+		row.FloorTime = max(row.FloorTime, now)
+	}
 	return row, err
 }
 
 // update changes a biz. max_id can only be raised (rule S3).
-func (f Fields) update(old dao.Biz) (dao.Biz, error) {
+func (f Fields) update(old dao.Biz, now int64) (dao.Biz, error) {
+	if f.output(old.Output) != old.Output {
+		return old, invalid("a biz's pattern, timezone and opaque width are fixed for life, %s", fixedOutput)
+	}
 	row, err := f.apply(old)
 	if err != nil {
 		return row, err
 	}
-	assign(&row.MaxID, f.MaxID)
+	if f.MaxID != nil {
+		row.MaxID, row.Floor, row.FloorTime = *f.MaxID, *f.MaxID, max(old.FloorTime, now)
+	}
 	switch {
 	case row.MaxID < old.MaxID:
 		return row, invalid("max_id can only be raised, and is already %d; a lower one would repeat IDs", old.MaxID)
@@ -87,7 +133,8 @@ func (f Fields) update(old dao.Biz) (dao.Biz, error) {
 	case f.MaxID != nil || !row.Halted:
 		return row, invalid("the database went back in time, and this biz had reached at least %d; lift max_id well above that", old.RewoundFrom)
 	}
-	if row.MaxID > old.MaxID || row.Halted != old.Halted || row.Mode != old.Mode {
+	lifted := row.MaxID > old.MaxID || (f.MaxID != nil && row.Pattern != "")
+	if lifted || row.Halted != old.Halted || row.Mode != old.Mode {
 		row.DropGeneration = old.Generation + 1
 	}
 	return row, nil

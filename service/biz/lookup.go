@@ -9,7 +9,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/reserve"
 )
 
 // Codes that this node has not seen are looked up together, one round at a time, with a pause after
@@ -45,7 +45,7 @@ func (c *Catalog) lookUp(ctx context.Context, code string) (dao.Biz, error) {
 	}
 	row, found := r.rows[code]
 	if r.err == nil && !found {
-		return row, segment.Unknown(code)
+		return row, reserve.Unknown(code)
 	}
 	return row, r.err
 }
@@ -103,9 +103,9 @@ func (c *Catalog) serveLookups(ctx context.Context) {
 func (c *Catalog) read(ctx context.Context, codes ...string) ([]dao.Biz, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
-	if _, err := c.cfg.Gate.Stamp(ctx); err != nil {
+	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
 		return nil, err
 	}
-	rows, err := c.cfg.Store.Bizs(ctx, codes...)
+	rows, err := c.store.Bizs(ctx, codes...)
 	return rows, service.Unavailable("the database", err)
 }

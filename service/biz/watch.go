@@ -3,10 +3,12 @@ package biz
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/alarm"
 )
 
 const (
@@ -14,24 +16,48 @@ const (
 	reloadSize = 2000 // rows in one step of a reload
 )
 
-// watch follows the change counter (rule S7). A poll that fails is repeated from the same mark. The
-// settings guard, which polls the same database, reports the outage.
+// newcomers are the bizs that entered the catalog since the last poll. A change to one may have been
+// polled between its look-up and its entry, so the next poll reads it once more.
+type newcomers struct {
+	mu    sync.Mutex
+	codes []string
+}
+
+func (n *newcomers) add(codes ...string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.codes = append(n.codes, codes...)
+}
+
+func (n *newcomers) take() (codes []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	codes, n.codes = n.codes, nil
+	return codes
+}
+
+// watch follows the change counter (rule S7). A restore may leave that alone, so each poll also checks
+// the latest reservation, and the first sign of a rewind has every biz checked (rule S5). A poll that
+// fails is repeated. The settings guard, which polls the same database, reports the outage.
 func (c *Catalog) watch(ctx context.Context) {
 	var mark dao.Mark
-	for service.Sleep(ctx, poll) == nil {
-		if next, err := c.catchUp(ctx, mark); err == nil {
-			mark = next
+	for audited := false; service.Sleep(ctx, poll) == nil; {
+		newcomers, rewound := c.newcomers.take(), c.cfg.Alarms.On(alarm.Rewound)
+		if next, err := c.catchUp(ctx, mark, append(c.database.Latest(), newcomers...), rewound && !audited); err == nil {
+			mark, audited = next, rewound
+		} else {
+			c.newcomers.add(newcomers...)
 		}
 	}
 }
 
-func (c *Catalog) catchUp(ctx context.Context, since dao.Mark) (dao.Mark, error) {
-	changes, err := service.Bounded(ctx, func(ctx context.Context) (dao.Changes, error) { return c.cfg.Store.Changes(ctx, since) })
+func (c *Catalog) catchUp(ctx context.Context, since dao.Mark, also []string, all bool) (dao.Mark, error) {
+	changes, err := service.Bounded(ctx, func(ctx context.Context) (dao.Changes, error) { return c.store.Changes(ctx, since) })
 	if err != nil {
 		return since, err
 	}
-	codes := slices.DeleteFunc(changes.Codes, func(code string) bool { return c.known(code) == nil })
-	if changes.All {
+	codes := slices.DeleteFunc(append(changes.Codes, also...), func(code string) bool { return c.known(code) == nil })
+	if all || changes.All {
 		for code := range c.all() {
 			codes = append(codes, code)
 		}
@@ -45,9 +71,9 @@ func (c *Catalog) catchUp(ctx context.Context, since dao.Mark) (dao.Mark, error)
 	return changes.Mark, nil
 }
 
-// reload shows each buffer its row.
+// reload shows each entry its row.
 func (c *Catalog) reload(ctx context.Context, codes []string) error {
-	rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Biz, error) { return c.cfg.Store.Bizs(ctx, codes...) })
+	rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Biz, error) { return c.store.Bizs(ctx, codes...) })
 	if err != nil {
 		return err
 	}
@@ -57,15 +83,17 @@ func (c *Catalog) reload(ctx context.Context, codes []string) error {
 		c.observe(row)
 	}
 	for _, code := range codes {
-		if err := c.known(code).Audit(ctx, maxIDs[code]); err != nil {
-			return err
+		for _, counter := range c.known(code).counters() {
+			if err := counter.reserver.Audit(ctx, maxIDs[code]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
 func (c *Catalog) observe(row dao.Biz) {
-	if buffer := c.known(row.Code); buffer != nil {
-		buffer.Observe(row)
+	if e := c.known(row.Code); e != nil {
+		e.observe(row)
 	}
 }

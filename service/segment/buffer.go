@@ -1,23 +1,32 @@
+// Package segment is segment mode: each node hands out numbers from ranges of its own. buffer.go hands
+// out, and keeps rule S4 and its half of S7. refill.go keeps the next range ready.
 package segment
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/reserve"
 )
 
 // refusalLife is how long a refusal is repeated from memory before the row is read again.
 const refusalLife = 250 * time.Millisecond
 
-// Buffer holds this node's ranges of one biz. Its lock is its own, and is never held across I/O.
+// Config is what all buffers of a node share.
+type Config struct {
+	Cover   time.Duration // how long one reservation should last
+	Flights *reserve.Flights
+	Random  service.Random
+}
+
+// Buffer holds this node's ranges of one counter. Its lock is its own, and is never held across I/O.
 type Buffer struct {
-	pool     *Pool
-	reserver reserver
+	cfg     *Config
+	counter *reserve.Counter
 
 	mu      sync.Mutex
 	held    []dao.Range   // the unused numbers, ascending: the current range, then the next
@@ -26,6 +35,7 @@ type Buffer struct {
 	waiters []*waiter     // in order of arrival
 	flight  chan struct{} // wakes the refill in flight; nil if there is none
 	closed  bool
+	retired bool
 
 	dropGeneration int64
 	ceiling        int64
@@ -33,9 +43,12 @@ type Buffer struct {
 	refusedAt      time.Time
 	failure        error // why the refill in flight is being retried
 
-	last dao.Counter // the row as this node's last reservation left it
-	pace pace
+	last *reserve.Reservation
+	pace reserve.Pace
 }
+
+// New makes an empty buffer. Nothing is reserved before its first request.
+func New(cfg *Config, counter *reserve.Counter) *Buffer { return &Buffer{cfg: cfg, counter: counter} }
 
 // waiter is a request that found too few numbers.
 type waiter struct {
@@ -77,7 +90,7 @@ func (b *Buffer) Draw(ctx context.Context, n int64, batch *service.Batch) error 
 	if b.failure != nil {
 		return b.failure
 	}
-	return service.Unavailable("the database", ctx.Err())
+	return service.Unavailable("the database, or its witness,", ctx.Err())
 }
 
 func (b *Buffer) enqueue(w *waiter) {
@@ -103,7 +116,7 @@ func (b *Buffer) enqueue(w *waiter) {
 // take moves n numbers, which the buffer has, into batch.
 func (b *Buffer) take(n int64, batch *service.Batch) {
 	b.left -= n
-	b.pace.drawn += n
+	b.pace.Drawn += n
 	for n > 0 {
 		current := b.held[0]
 		if n < current.Len() {
@@ -129,7 +142,7 @@ func (b *Buffer) Observe(row dao.Biz) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.refusal = nil
-	if row.DropGeneration != b.dropGeneration || Refusal(row) != nil {
+	if row.DropGeneration != b.dropGeneration || row.Mode != dao.ModeSegment || reserve.Refusal(row) != nil {
 		b.held, b.left = nil, 0
 	}
 	b.dropGeneration, b.ceiling = row.DropGeneration, row.Ceiling
@@ -147,16 +160,11 @@ func (b *Buffer) trim() {
 	}
 }
 
-// Audit applies rule S5 now, if a row that was read for another purpose looks too low.
-func (b *Buffer) Audit(ctx context.Context, maxID int64) error {
-	if maxID >= b.reserver.high.Load() && !b.reserver.rewound.Load() {
-		return nil
-	}
-	row, err := service.Bounded(ctx, func(ctx context.Context) (dao.Biz, error) { return b.reserver.read(ctx, 0) })
-	if err == nil {
-		b.Observe(row)
-	}
-	return err
+// Retire stops reserving ahead of need, for a period that has passed.
+func (b *Buffer) Retire() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.retired = true
 }
 
 // Held is the unused numbers.
@@ -168,29 +176,22 @@ func (b *Buffer) Held() []dao.Range {
 
 // GiveBack stops issuing for good. Then it returns the unused numbers that run unbroken down from
 // the top of the last reservation, unless anyone has written the row since (rule S4). Call it after
-// the pool has stopped.
+// the flights have stopped.
 func (b *Buffer) GiveBack(ctx context.Context) error {
 	b.mu.Lock()
 	held, last := b.held, b.last
 	b.closed, b.held, b.left = true, nil, 0
 	b.mu.Unlock()
 
-	maxID := last.MaxID
-	for _, r := range slices.Backward(held) {
-		if r.Last != maxID { // another node's range lies between
-			break
-		}
-		maxID = r.First - 1
-	}
-	if maxID == last.MaxID || b.pool.cfg.Witness != nil {
+	if len(held) == 0 || held[len(held)-1].Last != last.Last {
 		return nil
 	}
-	stamp, err := b.pool.cfg.Gate.Stamp(ctx)
-	if err != nil {
-		return err
+	first := held[len(held)-1].First
+	for _, r := range slices.Backward(held[:len(held)-1]) {
+		if r.Last != first-r.Stride { // another node's range lies between, or it is another stripe's
+			break
+		}
+		first = r.First
 	}
-	if err := b.pool.cfg.Store.SwapMaxID(ctx, stamp, last, maxID); !errors.Is(err, dao.ErrConflict) {
-		return err
-	}
-	return nil
+	return b.counter.GiveBack(ctx, *last, first-1)
 }

@@ -23,8 +23,11 @@ type Adoption struct {
 	// Restored says that the registry came back from a backup, so its records cannot be trusted.
 	Restored bool
 
-	Store     dao.SettingsStore
-	Sequences dao.Sequences
+	// LostStripes says that a recorded stripe is gone, and that the bizs have been lifted above it.
+	LostStripes bool
+
+	Databases []Database   // stripe 0, and any others
+	Leaving   []Database   // stripes that the configuration no longer has
 	Registry  dao.Registry // the configured one
 	Tops      dao.Witness  // used if Wanted.Witness
 	// Open reaches the registry that the deployment has used so far.
@@ -36,11 +39,12 @@ type Adoption struct {
 
 // survey is what an adoption starts from.
 type survey struct {
-	stored dao.Settings
-	target dao.Roster
-	old    dao.Registry // nil unless the recorded registry answered with its recorded identity
-	past   dao.Roster   // what old holds
-	now    int64
+	stored  dao.Settings
+	target  dao.Roster
+	old     dao.Registry // nil unless the recorded registry answered with its recorded identity
+	past    dao.Roster   // what old holds
+	stripes []stripe
+	now     int64
 }
 
 // Run refuses, with nothing changed, if it sees a live node or the new layout could repeat an ID.
@@ -49,7 +53,7 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !a.Restored && a.compare(s.stored) == nil && (!a.needsRegistry() || a.compareRegistry(s.stored, s.target.Header) == nil) {
+	if !a.Restored && a.compare(s.stored) == nil && a.stripesAgree(s) && (!a.needsRegistry() || a.compareRegistry(s.stored, s.target.Header) == nil) {
 		a.Say("The deployment already agrees with this configuration. Nothing changed.")
 		return nil
 	}
@@ -62,8 +66,11 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if next.Store == "" {
 		next.Store = a.Random.Token()
 	}
-	next.Adopting = true
+	next.Adopting, next.Stamp = true, a.Random.Token()
 	if next, err = a.record(ctx, next); err != nil {
+		return err
+	}
+	if _, err := a.stampStripes(ctx, s.stripes, next); err != nil {
 		return err
 	}
 	if a.needsRegistry() {
@@ -73,17 +80,13 @@ func (a *Adoption) Run(ctx context.Context) error {
 		next.Location, next.Layout = a.Location, dao.Layout(a.Layout)
 		a.Say("Registry: %s, with identity %s.\nLayout: %s.", describe(a.Location), next.Registry, a.Layout)
 	}
-	if s.stored.Witness {
-		if err := a.liftToTops(ctx, s.old); err != nil {
-			return err
-		}
+	if err := a.carryCounters(ctx, s, next); err != nil {
+		return err
 	}
-	if a.Witness {
-		if err := a.recordTops(ctx, next.Registry); err != nil {
-			return err
-		}
+	next.Adopting, next.Witness, next.Stride, next.Stamp = false, a.Witness, a.Stride, a.Random.Token()
+	if next.Stripes, err = a.stampStripes(ctx, s.stripes, next); err != nil {
+		return err
 	}
-	next.Adopting, next.Witness = false, a.Witness
 	if _, err := a.record(ctx, next); err != nil {
 		return err
 	}
@@ -93,7 +96,13 @@ func (a *Adoption) Run(ctx context.Context) error {
 
 func (a *Adoption) survey(ctx context.Context) (s survey, err error) {
 	s.now, _ = a.Clock()
-	if s.stored, err = service.Bounded(ctx, a.Store.Settings); err != nil {
+	if s.stored, err = service.Bounded(ctx, a.Databases[0].Settings); err != nil {
+		return s, err
+	}
+	if s.stored.Stripe != 0 {
+		return s, a.compare(s.stored)
+	}
+	if s.stripes, err = a.surveyStripes(ctx, s.stored); err != nil {
 		return s, err
 	}
 	if !a.Snowflake && s.stored.Registry != "" { // such a configuration has no say in the layout
@@ -132,7 +141,7 @@ func (a *Adoption) refusal(s survey) error {
 	if a.needsRegistry() && a.Layout.End() <= s.now {
 		return fmt.Errorf("the layout ran out at %s", clock.Format(a.Layout.End()))
 	}
-	return nil
+	return a.missingStripe(s)
 }
 
 // blindFloor covers whatever a registry that cannot be read, or trusted, may have reserved.
@@ -219,10 +228,8 @@ func (a *Adoption) copyWorker(ctx context.Context, identity string, w dao.Worker
 	return err
 }
 
-// record writes the settings under a new stamp.
 func (a *Adoption) record(ctx context.Context, next dao.Settings) (dao.Settings, error) {
-	next.Stamp = a.Random.Token()
-	err := service.Do(ctx, func(ctx context.Context) error { return a.Store.SwapSettings(ctx, next) })
+	err := service.Do(ctx, func(ctx context.Context) error { return a.Databases[0].SwapSettings(ctx, next) })
 	if errors.Is(err, dao.ErrConflict) {
 		err = errors.New("a node or another adoption changed the settings meanwhile; run adopt again")
 	}

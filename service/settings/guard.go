@@ -24,19 +24,26 @@ type Wanted struct {
 	Witness   bool
 	Layout    snowflake.Layout
 	Location  dao.Location
+	Stride    int64 // 0 without striping
 }
 
 func (w Wanted) needsRegistry() bool { return w.Snowflake || w.Witness }
 
+// Database is one SQL database.
+type Database struct {
+	dao.SettingsStore
+	dao.Sequences
+	// Prepare makes or checks the tables.
+	Prepare func(context.Context) error
+}
+
 // Config is all that a Guard needs.
 type Config struct {
 	Wanted
-	// Prepare makes or checks the tables. It is retried until it succeeds.
-	Prepare  func(context.Context) error
-	Store    dao.SettingsStore
-	Registry dao.Registry
-	Random   service.Random
-	Alarms   *alarm.Board
+	Databases []Database // stripe 0, and any others
+	Registry  dao.Registry
+	Random    service.Random
+	Alarms    *alarm.Board
 }
 
 // Guard joins the deployment, and then watches its settings.
@@ -51,11 +58,16 @@ type Guard struct {
 	outage      error // why the last poll failed
 	identity    string
 	registryErr error
+	stripeErrs  []error // why each stripe may not be used. Stripe 0 has the fence instead
 }
 
 // NewGuard makes a guard, which allows nothing until Run has joined.
 func NewGuard(cfg Config) *Guard {
-	return &Guard{cfg: cfg, databaseTried: make(chan struct{}), registryTried: make(chan struct{})}
+	g := &Guard{cfg: cfg, databaseTried: make(chan struct{}), registryTried: make(chan struct{}), stripeErrs: []error{nil}}
+	for range cfg.Databases[1:] {
+		g.stripeErrs = append(g.stripeErrs, service.Unavailable("a stripe", errors.New("this node has not joined it yet")))
+	}
+	return g
 }
 
 // Run works until ctx ends. It waits for a store that is down. It returns an error only to say that
@@ -79,6 +91,18 @@ func (g *Guard) Run(ctx context.Context) error {
 		}
 	}
 	markDatabase()
+
+	var stripes sync.WaitGroup
+	defer stripes.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for k := 1; k < len(g.cfg.Databases); k++ {
+		if err := g.joinStripe(ctx, k); isFinal(err) {
+			return err
+		} else if err != nil {
+			stripes.Go(func() { g.awaitStripe(ctx, k) })
+		}
+	}
 
 	// Once segments may be flowing, a registry that disagrees stops only what depends on it.
 	registryJoined := !g.cfg.needsRegistry()
@@ -107,7 +131,7 @@ func (g *Guard) joinDatabase(parent context.Context) error {
 	ctx, cancel := context.WithTimeout(parent, service.StoreTimeout)
 	defer cancel()
 	var joined dao.Settings
-	err := g.cfg.Prepare(ctx)
+	err := g.cfg.Databases[0].Prepare(ctx)
 	if err == nil {
 		joined, err = joinDatabase(ctx, g.cfg)
 	}
@@ -139,7 +163,7 @@ func (g *Guard) joinRegistry(ctx context.Context) error {
 func (g *Guard) watch(parent context.Context) {
 	ctx, cancel := context.WithTimeout(parent, service.StoreTimeout)
 	defer cancel()
-	stored, err := g.cfg.Store.Settings(ctx)
+	stored, err := g.cfg.Databases[0].Settings(ctx)
 	if parent.Err() != nil {
 		return
 	}
@@ -194,6 +218,9 @@ func (g *Guard) Identity(ctx context.Context) (string, error) {
 	}
 	return g.identity, g.registryErr
 }
+
+// Deployment is the identity of the database. It is empty until Stamp has succeeded.
+func (g *Guard) Deployment() string { return g.Status().Store }
 
 // Status is what the guard last saw.
 type Status struct {

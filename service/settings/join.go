@@ -21,7 +21,7 @@ func disagree(format string, args ...any) error {
 // joinDatabase compares the recorded settings with the wanted ones. The first node records its own.
 func joinDatabase(ctx context.Context, cfg Config) (dao.Settings, error) {
 	for {
-		stored, err := cfg.Store.Settings(ctx)
+		stored, err := cfg.Databases[0].Settings(ctx)
 		if err != nil {
 			return dao.Settings{}, err
 		}
@@ -31,8 +31,8 @@ func joinDatabase(ctx context.Context, cfg Config) (dao.Settings, error) {
 			}
 			return stored, nil
 		}
-		first := dao.Settings{Stamp: cfg.Random.Token(), Store: cfg.Random.Token(), Witness: cfg.Witness}
-		if err := cfg.Store.SwapSettings(ctx, first); err != nil && !errors.Is(err, dao.ErrConflict) {
+		first := dao.Settings{Stamp: cfg.Random.Token(), Store: cfg.Random.Token(), Witness: cfg.Witness, Stride: cfg.Stride}
+		if err := cfg.Databases[0].SwapSettings(ctx, first); err != nil && !errors.Is(err, dao.ErrConflict) {
 			return dao.Settings{}, err
 		}
 	}
@@ -43,6 +43,10 @@ func (w Wanted) compare(stored dao.Settings) error {
 	switch {
 	case stored.Adopting:
 		return fmt.Errorf("%w: `idmint adopt` has begun and not finished; wait for it, or run it again", ErrDisagrees)
+	case stored.Stripe != 0:
+		return fmt.Errorf("%w: mysql.dsn must be stripe 0, and leads to stripe %d", ErrDisagrees, stored.Stripe)
+	case stored.Stride != w.Stride:
+		return disagree("there is %s here, and %s in the deployment", describeStride(w.Stride), describeStride(stored.Stride))
 	case stored.Witness != w.Witness:
 		return disagree("segment.witness is %t here, and %t in the deployment", w.Witness, stored.Witness)
 	case stored.Registry == "" || !w.needsRegistry():
@@ -91,7 +95,7 @@ func joinRegistry(ctx context.Context, cfg Config) (string, error) {
 			err = cfg.Registry.SwapHeader(ctx, dao.Header{Identity: cfg.Random.Token(), Layout: dao.Layout(cfg.Layout)})
 		default:
 			stored.Registry, stored.Location, stored.Layout = header.Identity, cfg.Location, header.Layout
-			err = cfg.Store.SwapSettings(ctx, stored)
+			err = cfg.Databases[0].SwapSettings(ctx, stored)
 		}
 		if err != nil && !errors.Is(err, dao.ErrConflict) {
 			return "", err

@@ -8,77 +8,122 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/reserve"
 )
 
-const topsPage = 1000
+const pageSize = 1000
 
-// liftToTops brings the table up to a witness that is about to be left. After a restore, only the
-// witness knows the top of a biz that no one has asked for since.
-func (a *Adoption) liftToTops(ctx context.Context, old dao.Registry) error {
-	witness, answered := old.(dao.Witness)
-	if !answered {
-		a.Say("The old witness could not be read. If the database has been restored lately, lift every biz above all that it issued.")
-		return nil
-	}
-	for after := ""; ; {
-		tops, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Counter, error) { return witness.Tops(ctx, after, topsPage) })
-		if err != nil || len(tops) == 0 {
+// carryCounters gathers in stripe 0 all that any stripe, or the old witness, knows to have been
+// issued. Every stripe reserves above stripe 0's max_id, so any stride is safe afterwards.
+func (a *Adoption) carryCounters(ctx context.Context, s survey, next dao.Settings) error {
+	lift := func(ctx context.Context, top dao.Counter) error { return a.lift(ctx, next.Stamp, top) }
+	for _, stripe := range s.stripes {
+		if err := eachBiz(ctx, stripe.Sequences, 1, func(ctx context.Context, row dao.Biz) error { return lift(ctx, row.Counter) }); err != nil {
 			return err
 		}
-		for _, top := range tops {
-			if err := service.Do(ctx, func(ctx context.Context) error { return a.lift(ctx, top) }); err != nil {
-				return err
-			}
-			after = top.Code
-		}
 	}
-}
-
-// lift raises a row to a top. A biz that the table has lost gets a tombstone.
-func (a *Adoption) lift(ctx context.Context, top dao.Counter) error {
-	rows, err := a.Sequences.Bizs(ctx, top.Code)
-	if err != nil || (len(rows) > 0 && rows[0].MaxID >= top.MaxID) {
-		return err
-	}
-	_, err = a.Sequences.Change(ctx, top.Code, func(row dao.Biz, found bool) (dao.Biz, error) {
-		if !found {
-			row.Deleted, row.Mode = true, dao.ModeSegment
+	// After a restore, only the witness knows the top of a biz that no one has asked for since.
+	if witness, answered := s.old.(dao.Witness); answered && s.stored.Witness {
+		list := func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
+			return witness.Tops(ctx, after.Code, pageSize)
 		}
-		row.MaxID = max(row.MaxID, top.MaxID)
-		return row, nil
-	})
-	return err
-}
-
-// recordTops shows the witness every counter, tombstones too (rule S6).
-func (a *Adoption) recordTops(ctx context.Context, identity string) error {
-	page, total := dao.Page{Limit: topsPage, Tombstones: true}, 0
-	for {
-		rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Biz, error) { return a.Sequences.List(ctx, page) })
+		err := each(ctx, list, 1, func(ctx context.Context, top dao.Counter) error {
+			top.Code, top.Period = reserve.ParseName(top.Code)
+			return lift(ctx, top)
+		})
 		if err != nil {
 			return err
 		}
-		if len(rows) == 0 {
-			a.Say("The witness has the top of all %d bizs.", total)
-			return nil
+	} else if s.stored.Witness {
+		a.Say("The old witness could not be read. If the database has been restored lately, lift every biz above all that it issued.")
+	}
+	if !a.Witness {
+		return nil
+	}
+	return a.recordTops(ctx, next.Registry)
+}
+
+// lift raises a counter of stripe 0 to a top. A biz that the table has lost gets a tombstone.
+func (a *Adoption) lift(ctx context.Context, stamp string, top dao.Counter) error {
+	main := a.Databases[0]
+	counter, err := main.Counter(ctx, top.Code, top.Period)
+	if err != nil || counter.MaxID >= top.MaxID {
+		return err
+	}
+	row, err := main.Change(ctx, top.Code, func(row dao.Biz, found bool) (dao.Biz, error) {
+		if !found {
+			row.Deleted, row.Mode = true, dao.ModeSegment
+		}
+		if top.Period == "" {
+			row.MaxID = max(row.MaxID, top.MaxID)
+		}
+		return row, nil
+	})
+	if err != nil || top.Period == "" {
+		return err
+	}
+	counter.Generation = row.Generation
+	return main.SwapMaxID(ctx, stamp, counter, top.MaxID)
+}
+
+// recordTops shows the witness every counter and output, those of tombstones too (rule S6).
+func (a *Adoption) recordTops(ctx context.Context, identity string) error {
+	const writers = 32
+	main := a.Databases[0]
+	record := func(ctx context.Context, c dao.Counter, stripe int) error {
+		top := max(c.MaxID, 0)
+		return unlessConflict(a.Tops.RaiseTop(ctx, identity, reserve.Name(c.Code, c.Period, stripe), dao.Range{First: top, Last: top, Stride: 1}))
+	}
+	err := eachBiz(ctx, main.Sequences, writers, func(ctx context.Context, row dao.Biz) error {
+		err := errors.Join(unlessConflict(a.Tops.PinOutput(ctx, identity, row.Code, reserve.Hash(row.Output))), record(ctx, row.Counter, 0))
+		for k := 1; k < len(a.Databases) && err == nil; k++ {
+			var counter dao.Counter
+			if counter, err = a.Databases[k].Counter(ctx, row.Code, ""); err == nil {
+				err = record(ctx, counter, k)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	a.Say("The witness has the top of every biz.")
+	list := func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
+		return main.Periods(ctx, after, pageSize)
+	}
+	return each(ctx, list, writers, func(ctx context.Context, period dao.Counter) error { return record(ctx, period, 0) })
+}
+
+// unlessConflict passes over a write that found its work done.
+func unlessConflict(err error) error {
+	if errors.Is(err, dao.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+func eachBiz(ctx context.Context, store dao.Sequences, atOnce int, visit func(context.Context, dao.Biz) error) error {
+	return each(ctx, func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
+		return store.List(ctx, dao.Page{After: after.Code, Limit: pageSize, Tombstones: true})
+	}, atOnce, visit)
+}
+
+// each visits all that a paged list holds. Every call has a time limit of its own.
+func each[T any](ctx context.Context, list func(context.Context, T) ([]T, error), atOnce int, visit func(context.Context, T) error) error {
+	var after T
+	for {
+		page, err := service.Bounded(ctx, func(ctx context.Context) ([]T, error) { return list(ctx, after) })
+		if err != nil || len(page) == 0 {
+			return err
 		}
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(32)
-		for _, row := range rows {
-			top := max(row.MaxID, row.RewoundFrom, 0)
-			group.Go(func() error {
-				err := service.Do(ctx, func(ctx context.Context) error {
-					return a.Tops.RaiseTop(ctx, identity, row.Code, dao.Range{First: top, Last: top, Stride: 1})
-				})
-				if errors.Is(err, dao.ErrConflict) { // it is at least that high already
-					return nil
-				}
-				return err
-			})
+		group.SetLimit(atOnce)
+		for _, item := range page {
+			group.Go(func() error { return service.Do(ctx, func(ctx context.Context) error { return visit(ctx, item) }) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
 		}
-		page.After, total = rows[len(rows)-1].Code, total+len(rows)
+		after = page[len(page)-1]
 	}
 }

@@ -37,7 +37,7 @@ type Generator struct {
 
 // NewGenerator starts a term that may use the ticks that start in (floor, until].
 func NewGenerator(layout Layout, worker, floor, until int64, random service.Random) *Generator {
-	return &Generator{layout: layout, worker: worker, random: random, until: until, tick: layout.tickAt(floor), next: layout.PerTick()}
+	return &Generator{layout: layout, worker: worker, random: random, until: until, tick: layout.tickAt(floor), next: layout.sequences()}
 }
 
 // Worker is the term's worker ID.
@@ -64,11 +64,11 @@ func (g *Generator) NextTickStart() int64 { return g.layout.startOf(g.tick + 1) 
 func (g *Generator) Stamp(now, lead, n, tag int64) (dao.Range, error) {
 	l := g.layout
 	tick, next := g.tick, g.next
-	if present := l.tickAt(now); present > tick || (!g.stamped && next == l.PerTick()) {
-		tick, next = max(present, tick+1), g.random(min(l.PerTick(), randomStarts))
-	} else if next == l.PerTick() {
+	if present := l.tickAt(now); present > tick || (!g.stamped && next == l.sequences()) {
+		tick, next = max(present, tick+1), g.randomStart()
+	} else if next == l.sequences() {
 		// Counting on into the next tick keeps the low bits as even as the random start made them.
-		tick, next = tick+1, 0
+		tick, next = tick+1, l.MinSequence
 	}
 	switch {
 	case tick > l.lastTick():
@@ -78,7 +78,17 @@ func (g *Generator) Stamp(now, lead, n, tag int64) (dao.Range, error) {
 	case l.startOf(tick) > now+lead:
 		return dao.Range{}, ErrTooEarly
 	}
-	n = min(n, l.PerTick()-next)
+	n = min(n, l.sequences()-next)
 	g.tick, g.next, g.stamped = tick, next+n, true
 	return dao.Range{First: l.id(tick, g.worker, next, tag), Last: l.id(tick, g.worker, next+n-1, tag), Stride: 1 << l.TagBits}, nil
+}
+
+// randomStart skips whole blocks of 16 where low sequences are reserved, so that id mod 16 stays even.
+func (g *Generator) randomStart() int64 {
+	l := g.layout
+	least := (l.MinSequence + 15) / 16 * 16
+	if least >= l.sequences() {
+		least = l.MinSequence
+	}
+	return least + g.random(min(l.sequences()-least, randomStarts))
 }

@@ -25,19 +25,31 @@ const lastMS = 253402300799999
 
 // Preset is a layout by its name.
 func Preset(name string) (Layout, error) {
-	if name == "leaf" {
+	switch name {
+	case "leaf":
 		return Layout{EpochMS: 1288834974657, TickMS: 1, TimeBits: 41, WorkerBits: 10, SequenceBits: 12}, nil
+	case "js53": // from 2026 to 2095
+		return Layout{EpochMS: 1767225600000, TickMS: 1, TimeBits: 41, WorkerBits: 5, SequenceBits: 7}, nil
+	case "uid-generator": // this epoch ran out in 2024, and is good only for decoding
+		return Layout{EpochMS: 1463673600000, TickMS: 1000, TimeBits: 28, WorkerBits: 22, SequenceBits: 13}, nil
+	case "yitter": // which stamps past ticks with sequences 0 to 4 when its clock steps back
+		return Layout{EpochMS: 1582136402000, TickMS: 1, TimeBits: 51, WorkerBits: 6, SequenceBits: 6, MinSequence: 5}, nil
 	}
-	return Layout{}, fmt.Errorf("%q is not a known layout; use leaf", name)
+	return Layout{}, fmt.Errorf("%q is not a known layout; use leaf, js53, uid-generator or yitter", name)
 }
+
+// Bits is the width of an ID.
+func (l Layout) Bits() int { return l.TimeBits + l.lowBits() }
 
 // Validate says why a layout is impossible.
 func (l Layout) Validate() error {
-	switch sum := l.TimeBits + l.lowBits(); {
+	switch sum := l.Bits(); {
 	case l.TimeBits < 1 || l.WorkerBits < 1 || l.SequenceBits < 1 || l.TagBits < 0:
 		return errors.New("the time, worker and sequence fields each need at least 1 bit")
 	case sum > 63 || max(l.TimeBits, l.WorkerBits, l.SequenceBits, l.TagBits) > 63:
 		return fmt.Errorf("its fields take %d bits (%s), and a positive 64-bit ID has 63", sum, l.widths())
+	case l.PerTick() < 1:
+		return fmt.Errorf("%d sequence bits leave nothing above the %d sequences that are reserved", l.SequenceBits, l.MinSequence)
 	case l.TickMS < 1 || l.TickMS > 1000:
 		return fmt.Errorf("a tick of %d ms is not from 1 ms to 1 s", l.TickMS)
 	case l.EpochMS < 0 || l.EpochMS > lastMS:
@@ -51,7 +63,11 @@ func (l Layout) widths() string {
 }
 
 func (l Layout) String() string {
-	return fmt.Sprintf("%s bits, tick %d ms, epoch %d (%s)", l.widths(), l.TickMS, l.EpochMS, clock.Format(l.EpochMS))
+	text := fmt.Sprintf("%s bits, tick %d ms, epoch %d (%s)", l.widths(), l.TickMS, l.EpochMS, clock.Format(l.EpochMS))
+	if l.MinSequence > 0 {
+		text += fmt.Sprintf(", sequences from %d", l.MinSequence)
+	}
+	return text
 }
 
 func (l Layout) lowBits() int { return l.WorkerBits + l.SequenceBits + l.TagBits }
@@ -60,7 +76,9 @@ func (l Layout) lowBits() int { return l.WorkerBits + l.SequenceBits + l.TagBits
 func (l Layout) Workers() int64 { return 1 << l.WorkerBits }
 
 // PerTick is how many IDs one worker can stamp in a tick.
-func (l Layout) PerTick() int64 { return 1 << l.SequenceBits }
+func (l Layout) PerTick() int64 { return l.sequences() - l.MinSequence }
+
+func (l Layout) sequences() int64 { return 1 << l.SequenceBits }
 
 // Supply is the most IDs that one worker can stamp over a span of time.
 func (l Layout) Supply(span time.Duration) int64 {

@@ -37,6 +37,7 @@ func anyLayout(t *rapid.T) Layout {
 		WorkerBits: rapid.IntRange(1, 12).Draw(t, "worker bits"), SequenceBits: rapid.IntRange(1, 12).Draw(t, "sequence bits"),
 		TagBits: rapid.IntRange(0, 5).Draw(t, "tag bits"),
 	}
+	l.MinSequence = min(rapid.SampledFrom([]int64{0, 5}).Draw(t, "reserved"), l.sequences()-1)
 	l.TimeBits = rapid.IntRange(1, 63-l.lowBits()).Draw(t, "time bits")
 	if err := l.Validate(); err != nil {
 		t.Fatal(err)
@@ -64,7 +65,7 @@ func TestStampsIncreaseInsideTheWindow(t *testing.T) {
 			last = r.Last
 			for _, id := range []int64{r.First, r.Last} {
 				p, err := l.Decode(fmt.Sprint(id))
-				if err != nil || p.UnixMS <= floor || p.UnixMS > min(until, now+lead) || p.UnixMS != g.LastStamp() || p.Worker != worker || (p.Tag != nil && *p.Tag != tag) {
+				if err != nil || p.UnixMS <= floor || p.UnixMS > min(until, now+lead) || p.UnixMS != g.LastStamp() || p.Worker != worker || p.Sequence < l.MinSequence || (p.Tag != nil && *p.Tag != tag) {
 					t.Fatalf("%+v, %v", p, err)
 				}
 			}
@@ -101,5 +102,24 @@ func TestLowBitsAreEvenAtLowTraffic(t *testing.T) {
 				t.Fatalf("with %d sequence bits, a shard got %d IDs where 400 are even", sequenceBits, n)
 			}
 		}
+	}
+}
+
+func TestPresets(t *testing.T) {
+	const now = 1798192800000 // 2026-12-25T10:00:00Z
+	for name, want := range map[string]int64{
+		"leaf":          (now-1288834974657)<<22 | 3<<12,
+		"js53":          (now-1767225600000)<<12 | 3<<7,
+		"yitter":        (now-1582136402000)<<12 | 3<<6 | 16,
+		"uid-generator": 0,
+	} {
+		l, _ := Preset(name)
+		r, err := NewGenerator(l, 3, 0, now, func(int64) int64 { return 0 }).Stamp(now, 0, 1, 0)
+		if l.Validate() != nil || r.First != want || errors.Is(err, ErrLayoutEnded) != (want == 0) {
+			t.Errorf("%s gives %d, %v", name, r.First, err)
+		}
+	}
+	if l, _ := Preset("js53"); l.Highest(l.End()) >= 1<<53 || l.End()-now < 50*366*86400_000 {
+		t.Errorf("js53 ends at %d, with %d", l.End(), l.Highest(l.End()))
 	}
 }

@@ -1,0 +1,74 @@
+package memstore
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/idmint/idmint/dao"
+)
+
+func (s *Store) counter(code, period string) dao.Counter {
+	c, found := s.tables.periods[[2]string{code, period}]
+	if row, isRow := s.tables.bizs[code]; period == "" {
+		c, found = row.Counter, isRow
+	}
+	if !found {
+		c.Version = dao.Absent
+	}
+	return dao.Counter{Code: code, Period: period, MaxID: c.MaxID, Version: c.Version}
+}
+
+func (s *Store) write(c dao.Counter, maxID int64) {
+	c.MaxID, c.Version = maxID, c.Version+1
+	if c.Period != "" {
+		s.tables.periods[[2]string{c.Code, c.Period}] = c
+		return
+	}
+	row := s.tables.bizs[c.Code]
+	c.Generation = row.Generation
+	row.Counter = c
+	s.tables.bizs[c.Code] = row
+}
+
+// Counter implements dao.Sequences.
+func (s *Store) Counter(_ context.Context, code, period string) (dao.Counter, error) {
+	defer s.lock()()
+	return s.counter(code, period), nil
+}
+
+// Periods implements dao.Sequences.
+func (s *Store) Periods(_ context.Context, after dao.Counter, limit int) ([]dao.Counter, error) {
+	defer s.lock()()
+	order := func(a, b dao.Counter) int {
+		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Period, b.Period))
+	}
+	periods := slices.DeleteFunc(slices.SortedFunc(maps.Values(s.tables.periods), order), func(c dao.Counter) bool { return order(c, after) <= 0 })
+	return periods[:min(limit, len(periods))], nil
+}
+
+// SwapMaxID implements dao.Sequences.
+func (s *Store) SwapMaxID(_ context.Context, stamp string, old dao.Counter, maxID int64) error {
+	defer s.lock()()
+	c := s.counter(old.Code, old.Period)
+	outdated := old.Period != "" && old.Generation != s.tables.bizs[old.Code].Generation
+	if c.MaxID != old.MaxID || c.Version != old.Version || outdated || stamp != s.tables.settings.Stamp {
+		return dao.ErrConflict
+	}
+	s.write(c, maxID)
+	return nil
+}
+
+// Increment implements dao.Sequences.
+func (s *Store) Increment(_ context.Context, stamp string, by dao.Increment) (int64, error) {
+	defer s.lock()()
+	c, row := s.counter(by.Code, by.Period), s.tables.bizs[by.Code]
+	strides := max(c.MaxID, by.Above) / by.Stride
+	live := row.Generation == by.Generation && !row.Halted && !row.Deleted && row.Ceiling >= by.Ceiling
+	if c.Version == dao.Absent || !live || strides > by.Ceiling/by.Stride-by.N || stamp != s.tables.settings.Stamp {
+		return 0, dao.ErrConflict
+	}
+	s.write(c, (strides+by.N)*by.Stride)
+	return (strides + by.N) * by.Stride, nil
+}

@@ -1,0 +1,186 @@
+package biz
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/pattern"
+	"github.com/idmint/idmint/service/queue"
+	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/shared"
+)
+
+// keptPeriods is how many periods of a biz a node keeps ranges, and rule S5's memory, for.
+const keptPeriods = 8
+
+// entry is this node's view of one biz. It is the one place that picks a source for a request.
+type entry struct {
+	catalog *Catalog
+	view    atomic.Pointer[view]
+	own     *counter // of the biz's own row
+
+	mu      sync.Mutex // orders fresh rows, and guards periods
+	periods []*counter // the latest last
+	present atomic.Pointer[present]
+}
+
+// view is a row, and its output made ready for use.
+type view struct {
+	row    dao.Biz
+	output *output
+}
+
+// present is the period of one second.
+type present struct {
+	second  int64
+	output  *output
+	format  *pattern.Period
+	counter *counter
+}
+
+// counter is one counter of a biz, and its source for each mode.
+type counter struct {
+	entry    *entry
+	period   string
+	at       int64 // a time in the period
+	reserver *reserve.Counter
+	buffer   *segment.Buffer
+	strict   atomic.Pointer[queue.Queue]
+	redis    atomic.Pointer[queue.Queue]
+}
+
+func (c *Catalog) newEntry(row dao.Biz) *entry {
+	e := &entry{catalog: c}
+	row.Description = ""
+	e.view.Store(&view{row, newOutput(row.Output)})
+	e.own = e.newCounter("", 0)
+	return e
+}
+
+func (e *entry) newCounter(period string, at int64) *counter {
+	c := &counter{entry: e, period: period, at: at}
+	c.reserver = e.catalog.database.NewCounter(e.view.Load().row.Code, period, c)
+	c.buffer = segment.New(&e.catalog.segments, c.reserver)
+	c.buffer.Observe(c.Row())
+	return c
+}
+
+// pick finds the counter that a request counts on now, and how to write its numbers.
+func (e *entry) pick(v *view) (*counter, service.Format) {
+	if v.output.pattern == nil {
+		return e.own, v.output.format
+	}
+	now, _ := e.catalog.cfg.Clock()
+	p := e.present.Load()
+	if p == nil || p.second != now/1000 || p.output != v.output {
+		p = &present{second: now / 1000, output: v.output, format: v.output.pattern.At(now)}
+		p.counter = e.period(p.format.Key, now)
+		e.present.Store(p)
+	}
+	return p.counter, p.format
+}
+
+func (e *entry) period(key string, now int64) *counter {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if i := slices.IndexFunc(e.periods, func(c *counter) bool { return c.period == key }); i >= 0 {
+		return e.periods[i]
+	}
+	if len(e.periods) == keptPeriods {
+		e.periods[0].buffer.Retire()
+		e.periods = slices.Delete(e.periods, 0, 1)
+	}
+	e.periods = append(e.periods, e.newCounter(key, now))
+	return e.periods[len(e.periods)-1]
+}
+
+// tryDraw draws from memory. Only segment mode holds any numbers there.
+func (e *entry) tryDraw(n int64, batch *service.Batch) bool {
+	var c *counter
+	c, batch.Format = e.pick(e.view.Load())
+	return c.buffer.TryDraw(n, batch)
+}
+
+// draw waits for the source of the biz's mode, and follows the biz if that changes meanwhile.
+func (e *entry) draw(ctx context.Context, n int64, batch *service.Batch) error {
+	for ctx.Err() == nil {
+		v := e.view.Load()
+		var c *counter
+		c, batch.Format = e.pick(v)
+		var err error
+		switch mode := v.row.Mode; {
+		case v.output.broken != nil:
+			err = service.Fail(service.ErrUnsupported, "this node cannot write the IDs of biz %q: %v", v.row.Code, v.output.broken)
+		case mode == dao.ModeStrict:
+			err = c.queue(&c.strict, func() queue.Take { return c.reserver.Increment }).Draw(ctx, n, batch)
+		case mode == dao.ModeRedis && e.catalog.shared.Store != nil:
+			err = c.queue(&c.redis, func() queue.Take { return shared.New(&e.catalog.shared, c.reserver).Take }).Draw(ctx, n, batch)
+		case mode == dao.ModeRedis && !v.row.Deleted:
+			err = service.Fail(service.ErrUnsupported, "biz %q is in redis mode, and this node has no redis.addrs; try another node", v.row.Code)
+		default: // which also refuses a mode that this build does not know
+			err = c.buffer.Draw(ctx, n, batch)
+		}
+		if err == nil && e.view.Load().output != v.output { // a restore replaced the biz under this request
+			batch.Reset()
+			continue
+		}
+		if !errors.Is(err, reserve.ErrMoved) {
+			return err
+		}
+	}
+	return service.Unavailable("the database", ctx.Err())
+}
+
+// queue is made on first use, since most bizs never need one.
+func (c *counter) queue(slot *atomic.Pointer[queue.Queue], take func() queue.Take) *queue.Queue {
+	if slot.Load() == nil {
+		cfg := &c.entry.catalog.segments
+		slot.CompareAndSwap(nil, queue.New(take(), c.reserver, cfg.Flights, cfg.Random))
+	}
+	return slot.Load()
+}
+
+// observe takes in a fresh row (rule S7).
+func (e *entry) observe(row dao.Biz) *view {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	row.Description = ""
+	v := &view{row, e.view.Load().output}
+	if row.Output != v.output.Output && row.Version != dao.Absent {
+		v.output = newOutput(row.Output)
+	}
+	for _, c := range append([]*counter{e.own}, e.periods...) {
+		c.buffer.Observe(c.limit(v))
+	}
+	e.view.Store(v)
+	return v
+}
+
+func (e *entry) held() []dao.Range {
+	c, _ := e.pick(e.view.Load())
+	return c.buffer.Held()
+}
+
+func (e *entry) counters() []*counter {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return append([]*counter{e.own}, e.periods...)
+}
+
+// Row implements reserve.View.
+func (c *counter) Row() dao.Biz { return c.limit(c.entry.view.Load()) }
+
+// Observe implements reserve.View.
+func (c *counter) Observe(row dao.Biz) dao.Biz {
+	limited := c.limit(c.entry.observe(row))
+	c.buffer.Observe(limited) // a retired period is no longer in the entry's list
+	return limited
+}
+
+func (c *counter) limit(v *view) dao.Biz { return v.output.limit(v.row, c.period, c.at) }

@@ -1,0 +1,158 @@
+// Package pattern writes a count as text with date fields, such as ORD20261225-000042.
+//
+// Every field has a fixed width, so an ID's text gives back its date text and its count. Each date
+// text has a counter of its own, which is never reset. So no clock can make an ID repeat.
+package pattern
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // for a machine with no zone files
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/idmint/idmint/service"
+)
+
+const (
+	maxLength = 128
+	maxWidth  = 18
+	example   = "ORD{yyyyMMdd}-{seq:6}"
+)
+
+// Pattern is a checked pattern in a time zone.
+type Pattern struct {
+	zone   *time.Location
+	parts  []part
+	width  int // of the count
+	layout string
+}
+
+// part is a literal text, a date field in the layout of package time, or with neither, the count.
+type part struct{ text, layout string }
+
+// Parse says what is wrong with a pattern or a zone. An empty zone is UTC.
+func Parse(text, zone string) (*Pattern, error) {
+	p := new(Pattern)
+	var err error
+	if p.zone, err = time.LoadLocation(zone); err != nil || zone == "Local" || zone == "localtime" {
+		return nil, fmt.Errorf("timezone %.70q is not known; use a name such as Asia/Shanghai or UTC", zone)
+	}
+	if err := p.parse(text); err != nil {
+		return nil, fmt.Errorf("pattern %w; an example is %s", err, example)
+	}
+	return p, nil
+}
+
+func (p *Pattern) parse(text string) error {
+	if utf8.RuneCountInString(text) > maxLength {
+		return fmt.Errorf("has over %d characters", maxLength)
+	}
+	if i := strings.IndexFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' || r == '"' || r == '\\' || r == ',' }); i >= 0 {
+		return fmt.Errorf("may not hold %+q, which would need quoting wherever its IDs go", []rune(text[i:])[0])
+	}
+	for text != "" {
+		literal, rest, opens := strings.Cut(text, "{")
+		field, rest, closes := strings.Cut(rest, "}")
+		if opens != closes || strings.Contains(literal, "}") || strings.Contains(field, "{") {
+			return errors.New("has a brace with no partner")
+		}
+		if literal != "" {
+			p.parts = append(p.parts, part{text: literal})
+		}
+		if opens {
+			if err := p.parseField(field); err != nil {
+				return err
+			}
+		}
+		text = rest
+	}
+	if p.width == 0 {
+		return errors.New("needs {seq:N}, the count padded to N digits")
+	}
+	return nil
+}
+
+func (p *Pattern) parseField(field string) error {
+	if width, isCount := strings.CutPrefix(field, "seq"); isCount {
+		n, err := strconv.Atoi(strings.TrimPrefix(width, ":"))
+		if p.width != 0 {
+			return errors.New("has {seq} twice")
+		}
+		if err != nil || width[0] != ':' || n < 1 || n > maxWidth {
+			return fmt.Errorf("needs a width from 1 to %d in {seq:N}", maxWidth)
+		}
+		p.width, p.parts = n, append(p.parts, part{})
+		return nil
+	}
+	layouts := map[string]string{"yyyy": "2006", "yy": "06", "MM": "01", "dd": "02", "HH": "15", "mm": "04", "ss": "05"}
+	dates := 0
+	for rest := field; rest != "" || dates == 0; {
+		run := rest[:len(rest)-len(strings.TrimLeft(rest, rest[:min(len(rest), 1)]))]
+		switch {
+		case layouts[run] != "":
+			p.parts, p.layout, dates = append(p.parts, part{layout: layouts[run]}), p.layout+run, dates+1
+		case run != "" && strings.Contains("-_.:/", run[:1]):
+			p.parts = append(p.parts, part{text: run})
+		default:
+			return fmt.Errorf("has {%s}, but a date is made of yyyy, yy, MM, dd, HH, mm and ss", field)
+		}
+		rest = rest[len(run):]
+	}
+	return nil
+}
+
+// Capacity is the highest count that fits.
+func (p *Pattern) Capacity() int64 { return service.Largest(p.width) }
+
+// Period is the IDs that share one date text. It is a service.Format.
+type Period struct {
+	Key            string // the date text, which names the period's counter
+	prefix, suffix string
+	width          int
+}
+
+// At is the period of a time in Unix milliseconds.
+func (p *Pattern) At(ms int64) *Period {
+	t, period := time.UnixMilli(ms).In(p.zone), &Period{width: p.width}
+	side := &period.prefix
+	for _, part := range p.parts {
+		date := t.Format(part.layout)
+		if *side, period.Key = *side+part.text+date, period.Key+date; part.text+part.layout == "" {
+			side = &period.suffix
+		}
+	}
+	period.Key = cmp.Or(period.Key, "all")
+	return period
+}
+
+// Reaches reports whether a lift at one time covers the period of another. It covers every period
+// that may have had IDs before it, so that it is a cure for a restore. Later periods start from 1.
+func (p *Pattern) Reaches(liftMS, ms int64) bool {
+	order := []string{"yy", "MM", "dd", "HH", "mm", "ss"}
+	for i, field := range order {
+		finer := func(f string) bool { return strings.Contains(p.layout, f) }
+		if !finer(field) && (i == 0 || slices.ContainsFunc(order[i:], finer)) {
+			return true // with a larger field missing, old date texts come round again
+		}
+	}
+	slack := time.Minute // another node's clock may have been ahead
+	if strings.Contains(p.layout, "mm") {
+		slack += time.Hour // daylight saving repeats minutes
+	}
+	liftMS += slack.Milliseconds()
+	return ms <= liftMS || p.At(ms).Key == p.At(liftMS).Key
+}
+
+// Width implements service.Format.
+func (p *Period) Width() int { return len(p.prefix) + p.width + len(p.suffix) }
+
+// Append implements service.Format.
+func (p *Period) Append(dst []byte, n int64) []byte {
+	return append(service.AppendPadded(append(dst, p.prefix...), n, p.width), p.suffix...)
+}

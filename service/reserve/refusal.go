@@ -1,0 +1,56 @@
+package reserve
+
+import (
+	"strings"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+)
+
+// The features that a row may name (rule A3).
+const (
+	FeaturePattern = "pattern"
+	FeatureOpaque  = "opaque"
+)
+
+// Refusal says why a row issues nothing, if that is so.
+func Refusal(row dao.Biz) error {
+	switch {
+	case row.Deleted:
+		return Unknown(row.Code)
+	case row.RewoundFrom > 0:
+		return service.Fail(service.ErrHalted, "biz %q is halted because the database went back in time; an admin must lift its max_id", row.Code)
+	case row.Halted:
+		return service.Fail(service.ErrHalted, `biz %q is halted; an admin can resume it with {"halted":false}`, row.Code)
+	}
+	return Unsupported(row)
+}
+
+// KnownMode reports whether this build has a mode.
+func KnownMode(mode string) bool {
+	return mode == dao.ModeSegment || mode == dao.ModeStrict || mode == dao.ModeRedis
+}
+
+// Unsupported refuses a row that uses a feature which this build does not know (rule A3).
+func Unsupported(row dao.Biz) error {
+	known := KnownMode(row.Mode)
+	for feature := range strings.SplitSeq(row.Features, ",") {
+		known = known && (feature == "" || feature == FeaturePattern || feature == FeatureOpaque)
+	}
+	if known {
+		return nil
+	}
+	return service.Fail(service.ErrUnsupported, "biz %q has mode %q and features %q, which this node does not know; upgrade it, or try another node",
+		row.Code, row.Mode, row.Features)
+}
+
+// Exhausted is the error for a row that has reached its ceiling.
+func Exhausted(row dao.Biz) error {
+	return service.Fail(service.ErrExhausted, "biz %q has too few IDs left, since it cannot count past %d; ask for fewer, or raise its ceiling if that is the limit",
+		row.Code, row.Ceiling)
+}
+
+// Unknown is the error for a code with no live row.
+func Unknown(code string) error {
+	return service.Fail(service.ErrUnknownBiz, "there is no biz %q; create it with POST /admin/biz", code)
+}
