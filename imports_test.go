@@ -21,6 +21,9 @@ func mayImport(from, path string) bool {
 	to, ours := strings.CutPrefix(path, module)
 	if !ours {
 		transport := under(path, "net/http", "database/sql", "gorm.io", "go.etcd.io", "github.com/redis", "github.com/gin-gonic")
+		if standard := !strings.Contains(strings.Split(path, "/")[0], "."); from == "client" {
+			return standard
+		}
 		return !transport || (!under(from, "service") && from != "dao")
 	}
 	contracts := to == "dao" || to == "text"

@@ -30,7 +30,7 @@ func Run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int 
 	root.Args = nil // so that cobra suggests the nearest command
 	root.Version = version()
 	root.SilenceUsage, root.SilenceErrors = true, true
-	root.AddCommand(p.serveCommand(), p.healthCommand(), p.versionCommand(), p.decodeCommand(), p.schemaCommand(), p.migrateCommand(), p.adoptCommand())
+	root.AddCommand(p.serveCommand(), p.healthCommand(), p.versionCommand(), p.decodeCommand(), p.schemaCommand(), p.migrateCommand(), p.adoptCommand(), p.copyCommand())
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(conf.Key{Name: name}.Flag())
 	})

@@ -57,8 +57,8 @@ func (p process) migrateCommand() *cobra.Command {
 func (p process) adoptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adopt",
-		Short: "Make this configuration's registry, layout, stripes and witness switch the deployment's",
-		Long: "Make this configuration's registry, layout, stripes and witness switch the deployment's.\n" +
+		Short: "Make this configuration's registry, layout, table, stripes and witness switch the deployment's",
+		Long: "Make this configuration's registry, layout, table, stripes and witness switch the deployment's.\n" +
 			"Stop all nodes first, and give the configuration that they will start with.",
 		Args: cobra.NoArgs,
 	}
@@ -78,7 +78,7 @@ func (p process) adoptCommand() *cobra.Command {
 		adoption := settings.Adoption{
 			Wanted: wanted(s.cfg), Horizon: s.cfg.Snowflake.Horizon, Restored: *restored,
 			LostStripes: *lost,
-			Databases:   s.databases, Leaving: leaving, Registry: s.registry, Tops: s.witness, Open: s.openRegistry,
+			Databases:   s.databases, Leaving: leaving, Registry: s.registry, Tops: s.witness, Open: s.openRegistry, OpenTable: s.openTable,
 			Clock: clock.System(), Random: rand.Int64N, Say: p.say,
 		}
 		if !*asJSON {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/handler"
+	"github.com/idmint/idmint/handler/resp"
 	"github.com/idmint/idmint/handler/webhook"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
@@ -48,12 +49,19 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	if err := cfg.CheckServing(source.Now().UnixMilli()); err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+	listeners := map[string]net.Listener{}
+	for key, address := range map[string]string{"listen": cfg.Listen, "resp-listen": cfg.RESPListen} {
+		if address == "" {
+			continue
+		}
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w; choose another address with --%s", err, key)
+		}
+		defer func() { _ = listener.Close() }()
+		listeners[key] = listener
 	}
-	defer func() { _ = listener.Close() }()
-	address := listener.Addr().(*net.TCPAddr)
+	address := listeners["listen"].Addr().(*net.TCPAddr)
 	if cfg.Node == "" {
 		host, _ := os.Hostname()
 		cfg.Node = host + ":" + strconv.Itoa(address.Port)
@@ -71,7 +79,19 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	// never touched makes it wait longer, and is not resident.
 	ballast := make([]byte, 3<<20)
 	defer runtime.KeepAlive(ballast)
-	return n.run(ctx, listener, func(ctx context.Context) { p.greet(ctx, n, address) })
+	servers := map[net.Listener]server{listeners["listen"]: handler.NewServer(n.api.Router(), cfg.RequestTimeout, log)}
+	if listener := listeners["resp-listen"]; listener != nil {
+		servers[listener] = resp.NewServer(n.catalog, version())
+		log.Info("the Redis protocol is on", zap.Stringer("address", listener.Addr()))
+	}
+	return n.run(ctx, servers, func(ctx context.Context) { p.greet(ctx, n, address) })
+}
+
+// server is one way in.
+type server interface {
+	Serve(net.Listener) error
+	// Stop lets requests finish until ctx ends.
+	Stop(ctx context.Context)
 }
 
 // node is one running idmint.
@@ -98,7 +118,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 	if cfg.Segment.Enabled {
 		n.catalog = biz.New(biz.Config{
 			Config: reserve.Config{
-				Stripes: s.stripes(), Stride: max(cfg.Stride(), 1), Patience: min(cfg.RequestTimeout, service.StoreTimeout) / 4,
+				Stripes: s.stripes(), Table: cfg.Segment.Table, Stride: max(cfg.Stride(), 1), Patience: min(cfg.RequestTimeout, service.StoreTimeout) / 4,
 				Witness: s.witness, Gate: n.guard, Random: rand.Int64N, Alarms: alarms,
 			},
 			Shared: s.shared, Deployment: n.guard.Deployment, Cover: cfg.Segment.Cover, RequestTimeout: cfg.RequestTimeout, Clock: source, Log: log,
@@ -125,12 +145,13 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 
 // run serves until ctx ends or the node finds that it must not start. Then it drains, and only
 // after that gives back and releases.
-func (n *node) run(ctx context.Context, listener net.Listener, greet func(context.Context)) error {
-	server := handler.NewServer(n.api.Router(), n.cfg.RequestTimeout, n.log)
+func (n *node) run(ctx context.Context, servers map[net.Listener]server, greet func(context.Context)) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
-	failed := make(chan error, 2)
-	loops.Go(func() { failed <- server.Serve(listener) })
+	failed := make(chan error, len(servers)+1)
+	for listener, server := range servers {
+		loops.Go(func() { failed <- server.Serve(listener) })
+	}
 	loops.Go(func() { failed <- n.guard.Run(background) })
 	loops.Go(func() { n.webhook.Run(background) })
 	loops.Go(func() { greet(background) })
@@ -151,7 +172,11 @@ func (n *node) run(ctx context.Context, listener net.Listener, greet func(contex
 	}
 	draining, cancel := context.WithTimeout(background, n.cfg.RequestTimeout+service.StoreTimeout)
 	defer cancel()
-	server.Stop(draining)
+	var drained sync.WaitGroup
+	for _, server := range servers {
+		drained.Go(func() { server.Stop(draining) })
+	}
+	drained.Wait()
 	stopBackground()
 	loops.Wait()
 	n.handBack(context.WithoutCancel(ctx))

@@ -41,6 +41,15 @@ func openStores(cfg *conf.Config) (*stores, error) {
 		return nil, err
 	}
 	s.databases = append([]settings.Database{s.database(s.sql)}, stripes...)
+	if table := cfg.Segment.Table; table.Foreign() {
+		foreign, own := s.sql.Foreign(table), s.databases[0].Prepare
+		s.databases[0].Sequences, s.databases[0].Prepare = foreign, func(ctx context.Context) error {
+			if err := own(ctx); err != nil {
+				return err
+			}
+			return foreign.Check(ctx)
+		}
+	}
 	s.registry = s.openRegistry(cfg.Etcd.Location)
 	if cfg.Segment.Witness {
 		s.witness = s.registry.(dao.Witness)
@@ -75,6 +84,13 @@ func (s *stores) database(store *sqlstore.Store) settings.Database {
 		_, err := s.migrate(ctx, store)
 		return err
 	}}
+}
+
+func (s *stores) openTable(table dao.Table) dao.Sequences {
+	if table.Foreign() {
+		return s.sql.Foreign(table)
+	}
+	return s.sql
 }
 
 func (s *stores) stripes() (stripes []dao.Sequences) {
@@ -122,5 +138,8 @@ func (s *stores) migrate(ctx context.Context, store *sqlstore.Store) (from int, 
 }
 
 func wanted(cfg *conf.Config) settings.Wanted {
-	return settings.Wanted{Snowflake: cfg.Snowflake.Enabled, Witness: cfg.Segment.Witness, Layout: cfg.Snowflake.Layout, Location: cfg.Etcd.Location, Stride: cfg.Stride()}
+	return settings.Wanted{
+		Snowflake: cfg.Snowflake.Enabled, Witness: cfg.Segment.Witness, Layout: cfg.Snowflake.Layout, Location: cfg.Etcd.Location, Stride: cfg.Stride(),
+		Table: cfg.Segment.Table,
+	}
 }

@@ -92,6 +92,10 @@ var badFiles = map[string]string{
 	"mysql.stripes: hunter2":                                 "needs mysql.dsn",
 	"mysql: {dsn: a, stripes: [b, c], stride: 2}":            "number of databases",
 	"redis.addrs: redis://:hunter2@h:1":                      "redis.addrs",
+	"segment.dialect: leaf":                                  "needs mysql.dsn",
+	"{segment.dialect: leaf, mysql.dsn: a}":                  "snowflake.workers",
+	"{segment.dialect: tinyid, segment.table: 'a`b'}":        "the table's name",
+	"segment.table: a":                                       "only for the dialects",
 	"node: [a]":                                              "a plain value",
 	"node: \xb6\xa9":                                         "not UTF-8",
 	"request_timeout: 2":                                     "request_timeout (f.yaml, line 1) must be a duration with its unit",
@@ -142,8 +146,9 @@ func TestWhatMayServe(t *testing.T) {
 		"listen: 192.0.2.1:1":              "standalone",
 		"snowflake.layout: uid-generator":  "ran out at 2024-11-20",
 		"{snowflake.layout: uid-generator, snowflake.epoch: 2026-01-01}": "",
-		"snowflake.time_bits: 30":                                    "ran out at 2010-11-16",
-		"snowflake.epoch: 2999-01-01":                                "in the future",
+		"resp.listen: ':1'":           "standalone",
+		"snowflake.time_bits: 30":     "ran out at 2010-11-16",
+		"snowflake.epoch: 2999-01-01": "in the future",
 		"{listen: ':1', segment.enabled: no, etcd.endpoints: 'e:1'}": "standalone",
 	} {
 		err := load(t, Sources{File: file(t, content)}).CheckServing(1798000000000)

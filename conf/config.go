@@ -15,6 +15,7 @@ import (
 // Config is a checked configuration.
 type Config struct {
 	Listen         string
+	RESPListen     string // empty if the Redis protocol is off
 	DataDir        string
 	Standalone     bool
 	Node           string // empty for the host name and port
@@ -49,6 +50,7 @@ type Config struct {
 		Enabled bool
 		Cover   time.Duration
 		Witness bool
+		Table   dao.Table
 	}
 	Snowflake Snowflake
 }

@@ -9,6 +9,9 @@ node:                     # default: host name and port
 request_timeout: 2s
 shutdown_delay: 0s        # how long to keep serving, unready, after SIGTERM
 
+resp:
+  listen:                 # the Redis protocol; default: off
+
 log:
   level: info
   format: auto            # console on a terminal, otherwise json
@@ -60,6 +63,8 @@ redis:
 
 segment:
   enabled: true
+  dialect: native         # or leaf or tinyid, to serve that service's table in place
+  table:
   cover: 10m              # how long one reservation should last
   witness: false          # with etcd: a restore of the database repeats nothing
 

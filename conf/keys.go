@@ -1,6 +1,10 @@
 package conf
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/idmint/idmint/dao"
+)
 
 // Key is one setting.
 type Key struct {
@@ -41,6 +45,7 @@ func (c *Config) keys() []Key {
 	}
 
 	add("listen", "127.0.0.1:8080", address(&c.Listen), "address to serve on")
+	add("resp.listen", "", address(&c.RESPListen), "address for the Redis protocol (default: off)")
 	add("data_dir", "data", path(&c.DataDir), "directory of the embedded store")
 	add("standalone", "false", boolean(&c.Standalone), "allow the embedded store on a non-loopback address: this is the only node")
 	add("node", "", name(&c.Node), "this node's name in the registry (default: host name and port)")
@@ -72,6 +77,8 @@ func (c *Config) keys() []Key {
 	tls("redis", &c.Redis.TLS)
 
 	add("segment.enabled", "true", boolean(&c.Segment.Enabled), "serve /segment")
+	add("segment.dialect", "native", oneOf(&c.Segment.Table.Dialect, "native", dao.DialectLeaf, dao.DialectTinyid), "native; or leaf or tinyid, to serve that service's table in place")
+	add("segment.table", "", plain(&c.Segment.Table.Name), "that table's name (default: leaf_alloc or tiny_id_info)")
 	add("segment.cover", "10m", duration(&c.Segment.Cover, "1ms", "8760h"), "how long one reservation should last")
 	add("segment.witness", "false", boolean(&c.Segment.Witness), "record each range in etcd too, so that a restore of the database repeats nothing")
 

@@ -1,12 +1,14 @@
 package conf
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +26,7 @@ func (c *Config) resolve() error {
 	plaintext := slices.ContainsFunc(c.Etcd.Endpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
 	return errors.Join(
 		must(c.Segment.Enabled || c.Snowflake.Enabled, "segment.enabled and snowflake.enabled are both false, which leaves nothing to serve"),
+		must(c.RESPListen == "" || c.Segment.Enabled, "resp.listen needs segment.enabled"),
 		must(!c.Segment.Witness || c.Etcd.InEtcd(), "segment.witness needs etcd.endpoints"),
 		must((c.Etcd.User == "") == (c.Etcd.Password == ""), "etcd.user and etcd.password must be set together"),
 		must(!plaintext || c.Etcd.TLS == TLS{}, "etcd.tls is set, but an endpoint begins with http://; write https://"),
@@ -33,8 +36,38 @@ func (c *Config) resolve() error {
 		must(len(c.MySQL.Stripes) == 0 || !c.Embedded(), "mysql.stripes needs mysql.dsn, which is stripe 0"),
 		must(len(c.MySQL.Stripes) < *c.MySQL.stride, "mysql.stride (%d) must be at least the number of databases (%d); leave room to add more",
 			*c.MySQL.stride, len(c.MySQL.Stripes)+1),
+		c.resolveTable(),
 		c.Snowflake.resolveLayout(),
 	)
+}
+
+func (c *Config) resolveTable() (err error) {
+	table := &c.Segment.Table
+	if table.Dialect == "native" {
+		name := table.Name
+		*table = dao.Table{}
+		return must(name == "" || name == "idmint_sequence", "segment.table is only for the dialects leaf and tinyid")
+	}
+	*table, err = ForeignTable(table.Dialect, table.Name)
+	return errors.Join(
+		err,
+		must(!c.Embedded(), "segment.dialect %s needs mysql.dsn, for the database that has its table", table.Dialect),
+		must(len(c.MySQL.Stripes) == 0, "mysql.stripes needs segment.dialect native"),
+		must(!c.Snowflake.Enabled || c.Snowflake.workers != nil,
+			"with segment.dialect %s, set snowflake.workers to IDs that Leaf's servers don't use, such as 512-1023, since theirs count up from 0; or set snowflake.enabled to false",
+			table.Dialect),
+	)
+}
+
+// ForeignTable checks a dialect and a table's name, which is that service's usual one if empty.
+func ForeignTable(dialect, name string) (dao.Table, error) {
+	usual, known := map[string]string{dao.DialectLeaf: "leaf_alloc", dao.DialectTinyid: "tiny_id_info"}[dialect]
+	table := dao.Table{Dialect: dialect, Name: cmp.Or(name, usual)}
+	if !known {
+		return table, fmt.Errorf("the dialect must be leaf or tinyid, not %.40q", dialect)
+	}
+	plain := regexp.MustCompile(`^[\w$-]{1,64}(\.[\w$-]{1,64})?$`).MatchString(table.Name)
+	return table, must(plain, "the table's name must be letters, digits and _ $ -, as table or database.table, not %.80q", table.Name)
 }
 
 func override[T any](to, from *T) {
@@ -122,11 +155,13 @@ func (t *TLS) resolve(section string) error {
 
 // CheckServing holds the checks that matter only to a node that is about to serve.
 func (c *Config) CheckServing(nowMS int64) error {
-	host, _, _ := net.SplitHostPort(c.Listen)
-	ip, _ := netip.ParseAddr(host)
-	if c.Embedded() && !c.Standalone && host != "localhost" && !ip.IsLoopback() {
-		return fmt.Errorf("listen is %s, which other machines can reach, but mysql.dsn is not set, and two nodes on embedded stores would issue the same IDs. "+
-			"Set mysql.dsn for a cluster, or standalone: true (--standalone) if this is the only node", c.Listen)
+	for _, listener := range [][2]string{{"listen", c.Listen}, {"resp.listen", c.RESPListen}} {
+		host, _, _ := net.SplitHostPort(listener[1])
+		ip, _ := netip.ParseAddr(host)
+		if c.Embedded() && !c.Standalone && listener[1] != "" && host != "localhost" && !ip.IsLoopback() {
+			return fmt.Errorf("%s is %s, which other machines can reach, but mysql.dsn is not set, and two nodes on embedded stores would issue the same IDs. "+
+				"Set mysql.dsn for a cluster, or standalone: true (--standalone) if this is the only node", listener[0], listener[1])
+		}
 	}
 	s := c.Snowflake
 	return errors.Join(

@@ -15,6 +15,8 @@ var (
 	ErrRegistryChanged = errors.New("the registry no longer has the identity that this node joined")
 	// ErrFormat means that a store's format is one that this build cannot use (rule A3).
 	ErrFormat = errors.New("unusable store format")
+	// ErrNoColumn means that a change needs something that Leaf's or Tinyid's table cannot hold.
+	ErrNoColumn = errors.New("the table has no place for this")
 	// ErrRefused means that a store turned down the account or its rights, so retrying is futile.
 	ErrRefused = errors.New("the store refused this configuration")
 )

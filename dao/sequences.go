@@ -2,6 +2,8 @@ package dao
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"time"
 )
 
@@ -48,9 +50,14 @@ type Biz struct {
 	Description string
 	Mode        string
 	Features    string // comma-separated names that a node must know to serve the row (rule A3)
-	Halted      bool
-	Deleted     bool  // a tombstone, which keeps MaxID (rule S3)
-	RewoundFrom int64 // unless 0, a node saw this number reserved, and later a lower MaxID (rule S5)
+	Tokens      string // comma-separated HashToken values, one of which a caller must match; empty for anyone
+	MaxCount    int64  // the most IDs in one request; 0 for no limit of its own
+	Preload     bool   // reserve before the first request
+	// With a Stride above 1, the biz issues only the numbers that leave Residue: Tinyid's delta and remainder.
+	Stride, Residue int64
+	Halted          bool
+	Deleted         bool  // a tombstone, which keeps MaxID (rule S3)
+	RewoundFrom     int64 // unless 0, a node saw this number reserved, and later a lower MaxID (rule S5)
 
 	// Floor is max_id as an admin last set it, at FloorTime in Unix milliseconds. It is how a lift
 	// reaches the biz's stripes and periods.
@@ -59,6 +66,9 @@ type Biz struct {
 	DropGeneration int64 // the Generation of the last change that outdated all held ranges (rule S7)
 	UpdateTime     time.Time
 }
+
+// HashToken is how a caller's token is stored.
+func HashToken(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
 // Page selects rows in the byte order of their codes.
 type Page struct {

@@ -14,6 +14,28 @@ type Location struct {
 // InEtcd reports whether the registry is in etcd.
 func (l Location) InEtcd() bool { return len(l.Endpoints) > 0 }
 
+// The dialects of other services' tables.
+const (
+	DialectLeaf   = "leaf"
+	DialectTinyid = "tinyid"
+)
+
+// Table says where the bizs are. The zero Table is idmint's own.
+type Table struct {
+	Dialect string `json:"dialect,omitempty"`
+	Name    string `json:"name,omitempty"`
+}
+
+// Foreign reports whether the table is another service's.
+func (t Table) Foreign() bool { return t.Dialect != "" }
+
+func (t Table) String() string {
+	if !t.Foreign() {
+		return "idmint_sequence (native)"
+	}
+	return t.Name + " (" + t.Dialect + ")"
+}
+
 // Settings is what all nodes of a deployment must agree on (rule A1). A store refuses, with
 // ErrFormat, settings that hold a field unknown to this build.
 type Settings struct {
@@ -23,6 +45,7 @@ type Settings struct {
 	Store    string `json:"store"`              // the identity of this database
 	Adopting bool   `json:"adopting,omitempty"` // an adoption has begun and not ended
 	Witness  bool   `json:"witness,omitempty"`
+	Table    Table  `json:"table,omitzero"`
 
 	Stride  int64    `json:"stride,omitempty"`  // 0 without striping
 	Stripes []string `json:"stripes,omitempty"` // the identities of stripes 1 and up

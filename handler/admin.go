@@ -23,22 +23,21 @@ const (
 // admin puts a route behind the token, on loopback too: behind nginx, every caller is loopback.
 func (api *API) admin(serve endpoint) gin.HandlerFunc {
 	return api.route(func(c *gin.Context) error {
-		if err := api.authorize(c.GetHeader("Authorization")); err != nil {
+		if err := api.authorize(bearer(c)); err != nil {
 			return err
 		}
 		return serve(c)
 	})
 }
 
-func (api *API) authorize(header string) error {
+func (api *API) authorize(token string) error {
 	if len(api.cfg.AdminTokens) == 0 {
 		return service.Fail(service.ErrUnauthorized, "the admin API is off on this node, because admin.token (IDMINT_ADMIN_TOKEN) is not set")
 	}
-	scheme, token, _ := strings.Cut(header, " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	if token == "" {
 		return service.Fail(service.ErrUnauthorized, "send the admin token in the header `Authorization: Bearer <token>`")
 	}
-	given, matches := sha256.Sum256([]byte(strings.TrimSpace(token))), 0
+	given, matches := sha256.Sum256([]byte(token)), 0
 	for _, token := range api.cfg.AdminTokens {
 		wanted := sha256.Sum256([]byte(token))
 		matches |= subtle.ConstantTimeCompare(given[:], wanted[:])
@@ -62,6 +61,10 @@ type bizView struct {
 	Timezone    string     `json:"timezone,omitempty"`
 	Opaque      opaqueView `json:"opaque,omitzero"`
 	Period      periodView `json:"period,omitzero"`
+	Stride      int64      `json:"stride,omitempty"`
+	Residue     int64      `json:"residue,omitempty"`
+	TokenCount  int        `json:"token_count,omitempty"`
+	MaxCount    int64      `json:"max_count,string,omitempty"`
 	Halted      bool       `json:"halted"`
 	RewoundFrom int64      `json:"rewound_from,string,omitempty"`
 	Version     int64      `json:"version,string"`
@@ -83,6 +86,7 @@ func viewBiz(row dao.Biz) bizView {
 		Code: row.Code, MaxID: row.MaxID, Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom,
 		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: opaqueView{row.OpaqueDigits},
+		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, TokenCount: len(strings.FieldsFunc(row.Tokens, func(r rune) bool { return r == ',' })),
 		Version: row.Version, UpdateTime: clock.Format(row.UpdateTime.UnixMilli()),
 	}
 }

@@ -55,6 +55,8 @@ func (b *bizBody) fields() map[string]func(json.RawMessage) error {
 		"halted":      into(&b.Halted, "true or false"),
 		"pattern":     into(&b.Pattern, "a string"),
 		"timezone":    into(&b.Timezone, "a string"),
+		"max_count":   intoInt(&b.MaxCount),
+		"tokens":      into(&b.Tokens, "a list of strings"),
 		"opaque":      b.readOpaque,
 	}
 }
@@ -127,7 +129,9 @@ func parseObject(body string, fields map[string]func(json.RawMessage) error) err
 		case seen[name]:
 			return invalid("%s is given twice", name)
 		}
-		if want := read(raw); want != nil {
+		if want := read(raw); want != nil && name == "tokens" {
+			return invalid("%s must be %v", name, want)
+		} else if want != nil {
 			return invalid("%s must be %v, not %.40s", name, want, string(raw))
 		}
 		seen[name] = true

@@ -16,14 +16,17 @@ type shape struct {
 }
 
 // shapes are made once, so that an answer allocates nothing for them.
-type shapes struct{ one, many, text shape }
+type shapes struct{ one, many, text, bare, tinyid, tinyidSimple shape }
 
 func newShapes() shapes {
-	json := []string{"application/json"}
+	json, text := []string{"application/json"}, []string{"text/plain; charset=utf-8"}
 	return shapes{
-		one:  shape{json, `{"id":"`, "", `"}`},
-		many: shape{json, `{"ids":["`, `","`, `"]}`},
-		text: shape{[]string{"text/plain; charset=utf-8"}, "", "\n", "\n"},
+		one:          shape{json, `{"id":"`, "", `"}`},
+		many:         shape{json, `{"ids":["`, `","`, `"]}`},
+		text:         shape{text, "", "\n", "\n"},
+		bare:         shape{text, "", "", ""},
+		tinyid:       shape{json, `{"data":[`, ",", `],"code":200,"message":""}`},
+		tinyidSimple: shape{text, "", ",", ""},
 	}
 }
 

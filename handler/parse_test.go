@@ -29,7 +29,7 @@ func FuzzQuery(f *testing.F) {
 		f.Add(raw, "text/plain;q=0.5, */*")
 	}
 	f.Fuzz(func(t *testing.T, raw, accept string) {
-		q, err := parseQuery(raw, accept)
+		q, err := parseQuery(raw, accept, maxCount)
 		if err != nil {
 			if !errors.Is(err, service.ErrInvalid) {
 				t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
 )
 
 // Failures that exist only in HTTP.
@@ -24,6 +25,8 @@ type problem struct {
 	Status int    `json:"status"`
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
+	// MaxCount is there when a count was above a biz's own limit, so that a client can ask for that.
+	MaxCount biz.MaxCountError `json:"max_count,omitempty"`
 }
 
 // toProblem is the one table from errors to statuses. 503 always means that another node, or a
@@ -56,9 +59,13 @@ func toProblem(err error) problem {
 			break
 		}
 	}
+	p.MaxCount, _ = errors.AsType[biz.MaxCountError](err)
 	p.Title = http.StatusText(p.Status)
 	return p
 }
+
+// Code is the stable name of an error.
+func Code(err error) string { return toProblem(err).Code }
 
 func (api *API) writeProblem(c *gin.Context, err error) {
 	p := toProblem(err)

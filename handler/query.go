@@ -8,7 +8,11 @@ import (
 	"github.com/idmint/idmint/service/uuid"
 )
 
-const maxCount = 100_000
+// The most IDs in one answer, as a list and as ranges.
+const (
+	maxCount      = 100_000
+	maxRangeCount = 1_000_000
+)
 
 // query is what a caller asks of an ID route.
 type query struct {
@@ -16,14 +20,15 @@ type query struct {
 	many  bool // count was given, so the answer is a list
 	text  bool
 	tag   int64
+	token string
 	uuid  uuid.Style
 }
 
 // parseQuery reads a query string and an Accept header. It allocates only for escapes and errors.
 // Other parameters are ignored, since clients add their own to defeat caches.
-func parseQuery(raw, accept string) (query, error) {
+func parseQuery(raw, accept string, most int64) (query, error) {
 	q := query{count: 1, text: prefersText(accept)}
-	var sawFormat, sawTag, sawVersion, sawHyphens bool
+	var sawFormat, sawTag, sawToken, sawVersion, sawHyphens bool
 	for raw != "" {
 		var pair string
 		pair, raw, _ = strings.Cut(raw, "&")
@@ -33,13 +38,15 @@ func parseQuery(raw, accept string) (query, error) {
 		switch name, value = unescape(name), unescape(value); name {
 		case "count":
 			seen = &q.many
-			q.count, err = parseBetween(name, value, 1, maxCount)
+			q.count, err = parseBetween(name, value, 1, most)
 		case "tag":
 			seen = &sawTag
 			q.tag, err = parseBetween(name, value, 0, 1<<62)
 		case "format":
 			seen = &sawFormat
 			q.text, err = parseEither(name, value, "json", "text")
+		case "token":
+			seen, q.token = &sawToken, value
 		case "version":
 			seen = &sawVersion
 			q.uuid.Random, err = parseEither(name, value, "7", "4")

@@ -71,11 +71,19 @@ func (api *API) Router() http.Handler {
 	draw := []string{http.MethodGet, http.MethodHead, http.MethodPost}
 	router.Match(read, "/healthz", api.route(healthz))
 	router.Match(read, "/readyz", api.route(api.readyz("")))
-	router.Match(draw, "/uuid/get", api.route(api.uuidGet))
-	router.Match(draw, "/objectid/get", api.route(api.objectIDGet))
+	router.Match(draw, "/uuid/get", api.ids(fromUUIDs))
+	router.Match(draw, "/objectid/get", api.ids(api.fromObjectIDs))
+	router.Any("/cache", api.route(toDashboard))
+	router.Any("/db", api.route(toDashboard))
 	router.GET("/admin/status", api.admin(api.status))
 	if api.cfg.Catalog != nil {
-		router.Match(draw, "/segment/get/:biz", api.route(api.segmentGet))
+		router.Match(draw, "/segment/get/:biz", api.ids(api.fromBiz))
+		router.Match(draw, "/segment/range/:biz", api.route(api.segmentRange))
+		router.Any("/api/segment/get/:biz", api.leaf(api.fromBiz))
+		router.Match(draw, "/tinyid/id/nextId", api.tinyid(api.nextIDs, true))
+		router.Match(draw, "/tinyid/id/nextIdSimple", api.tinyid(api.nextIDs, false))
+		router.Match(draw, "/tinyid/id/nextSegmentId", api.tinyid(api.nextSegment, true))
+		router.Match(draw, "/tinyid/id/nextSegmentIdSimple", api.tinyid(api.nextSegment, false))
 		router.Match(read, "/readyz/segment", api.route(api.readyz("segment")))
 		router.POST("/admin/biz", api.admin(api.createBiz))
 		router.GET("/admin/biz", api.admin(api.listBizs))
@@ -85,7 +93,9 @@ func (api *API) Router() http.Handler {
 		router.DELETE("/admin/biz/:biz", api.admin(api.deleteBiz))
 	}
 	if api.cfg.Keeper != nil {
-		router.Match(draw, "/snowflake/get", api.route(api.snowflakeGet))
+		router.Match(draw, "/snowflake/get", api.ids(api.fromSnowflake))
+		router.Any("/api/snowflake/get/:key", api.leaf(api.fromSnowflake))
+		router.Any("/decodeSnowflakeId", api.route(api.leafDecode))
 		router.Match(draw, "/snowflake/decode/:id", api.route(api.snowflakeDecode))
 		router.Match(read, "/readyz/snowflake", api.route(api.readyz("snowflake")))
 		router.GET("/admin/workers", api.admin(api.workers))

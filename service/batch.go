@@ -21,6 +21,17 @@ type Format interface {
 	Append(dst []byte, n int64) []byte
 }
 
+// Permutation is a Format whose IDs are numbers.
+type Permutation interface{ Permute(n int64) int64 }
+
+// Number is the ID of one of the batch's numbers, as a number. The Format must be nil or a Permutation.
+func (b *Batch) Number(n int64) int64 {
+	if b.Format == nil {
+		return n
+	}
+	return b.Format.(Permutation).Permute(n)
+}
+
 // Append writes the ID of one of the batch's numbers.
 func (b *Batch) Append(dst []byte, n int64) []byte {
 	if b.Format == nil {

@@ -26,7 +26,7 @@ var brokenRules = []brokenRule{
 		"stamp, err := c.db.cfg.Gate.StripeStamp(ctx, last.stripe); last.left, _ = c.db.cfg.Stripes[last.stripe].Counter(ctx, c.code, c.period)"},
 	{"S6 the witness is not written", "service/reserve/witness.go", "err = c.db.cfg.Witness.RaiseTop(ctx, identity, c.name(stripe), r)", "_ = identity"},
 	{"S6 the witness's refusal is ignored", "service/reserve/witness.go", "err = c.db.cfg.Witness.RaiseTop(", "_ = c.db.cfg.Witness.RaiseTop("},
-	{"stripes share a residue", "service/reserve/counter.go", "s.row.Ceiling, int64(stripe), c.stride())", "s.row.Ceiling, 0, c.stride())"},
+	{"stripes share a residue", "service/reserve/counter.go", "residue, stride := int64(stripe),", "residue, stride := int64(0),"},
 	{"Redis counts on in another life", "dao/memstore/shared.go", "if r.life == s.life && r.generation == generation &&", "if r.generation == generation &&"},
 	{"Redis installs a range twice", "dao/memstore/shared.go", "if r.nonce != nonce || r.nonceLife != s.life {", "if false {"},
 	{"W1 stamp past the window", "service/worker/draw.go", "t.record.ReservedUntil, k.cfg.Random)", "t.record.ReservedUntil+60_000, k.cfg.Random)"},

@@ -59,7 +59,7 @@ func warm(tb testing.TB) (segments func(code string) func(), snowflakes func()) 
 	}
 	segments = func(code string) func() {
 		_, _ = catalog.Create(ctx, code, fixed(math.MaxInt64))
-		return warmed(func(batch *service.Batch) error { return catalog.Draw(ctx, code, 1, batch) })
+		return warmed(func(batch *service.Batch) error { return catalog.Draw(ctx, biz.Request{Code: code, Count: 1}, batch) })
 	}
 	return segments, warmed(func(batch *service.Batch) error { return keeper.Draw(ctx, 1, 0, batch) })
 }

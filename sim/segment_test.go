@@ -328,3 +328,18 @@ func TestAStaleReadFromAnOldPrimaryHaltsNothing(t *testing.T) {
 		is(w, "alarms", len(a.alarms.Active()), 0)
 	})
 }
+
+func TestAnUnbrokenRunSkipsWhatIsTooShort(t *testing.T) {
+	story(t, func(w *world) {
+		a, b := w.start("a"), w.start("b")
+		a.needs = biz.Unbroken
+		a.create("x", fixed(100))
+		a.get("x", 90)
+		is(w, "max_id", w.row("x").MaxID, 200)
+		b.get("x", 1)
+		is(w, "a run over two ranges that meet", a.get("x", 100), 190)
+		is(w, "max_id", w.row("x").MaxID, 400)
+		is(w, "a run after b's range", a.get("x", 11), 311)
+		is(w, "a run longer than all that is held", a.get("x", 1000) > 1300, true)
+	})
+}

@@ -117,6 +117,7 @@ type node struct {
 	frozenAt        atomic.Int64 // unless 0, what its wall clock reads
 	paused          atomic.Int64 // until this Unix time in nanoseconds
 	dead            atomic.Bool
+	needs           biz.Needs        // of its callers
 	last            map[string]int64 // guarded by the world's lock
 
 	alarms  *alarm.Board
@@ -220,7 +221,7 @@ func (n *node) draw(code string, count int64) (ids []int64, err error) {
 	if code == flakes {
 		err = n.keeper.Draw(context.Background(), count, 0, &batch)
 	} else {
-		err = n.catalog.Draw(context.Background(), code, count, &batch)
+		err = n.catalog.Draw(context.Background(), biz.Request{Code: code, Count: count, Needs: n.needs}, &batch)
 	}
 	if n.dead.Load() {
 		return nil, errNetwork
@@ -234,6 +235,9 @@ func (n *node) draw(code string, count int64) (ids []int64, err error) {
 	}
 	if want := map[bool]int64{true: count}[err == nil]; int64(len(ids)) != want {
 		w.t.Errorf("%s: %d IDs of %d, with error %v", n.name, len(ids), count, err)
+	}
+	if n.needs&biz.Unbroken != 0 && code != flakes && len(ids) > 1 && ids[count-1]-ids[0] != (count-1)*batch.Ranges[0].Stride {
+		w.t.Errorf("%s: %v is not one run", n.name, ids)
 	}
 	w.record(n, code, last, ids)
 	return ids, err

@@ -79,7 +79,8 @@ func rowsReadBack(t *testing.T, db Database) {
 	want := dao.Biz{
 		Counter: dao.Counter{Code: "订单", MaxID: math.MaxInt64 - 1, Version: 1, Generation: 1}, Step: 7, MaxStep: 9, Ceiling: math.MaxInt64,
 		Description: `订单表 😀 '"; DROP TABLE x; -- \ ? @x`, Mode: "future", Features: "a,b", Halted: true, Deleted: true,
-		Output: dao.Output{Pattern: "订{seq:3}", Timezone: "UTC", OpaqueDigits: 6, OpaqueKey: "00"}, Floor: 3, FloorTime: 4, RewoundFrom: 5, DropGeneration: 1,
+		Output: dao.Output{Pattern: "订{seq:3}", Timezone: "UTC", OpaqueDigits: 6, OpaqueKey: "00"}, Floor: 3, FloorTime: 4,
+		Tokens: "a,b", MaxCount: 8, Preload: true, Stride: 3, Residue: 2, RewoundFrom: 5, DropGeneration: 1,
 	}
 	returned := put(t, db, want.Code, want)
 	if age := time.Since(returned.UpdateTime); age.Abs() > 10*time.Minute {

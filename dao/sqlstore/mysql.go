@@ -83,11 +83,14 @@ const (
 	errDatabaseDenied  = 1044
 	errAccessDenied    = 1045
 	errUnknownDatabase = 1049
+	errUnknownColumn   = 1054
 	errDuplicateEntry  = 1062
 	errHostDenied      = 1130
 	errTableDenied     = 1142
 	errNoSuchTable     = 1146
 	errUnknownVariable = 1193
+	errUnfitText       = 1366
+	errTooLong         = 1406
 	errNoPassword      = 1698
 	errNeedsTLS        = 3159
 )

@@ -26,6 +26,11 @@ type sequence struct {
 	Mode           string
 	Features       string
 	dao.Output     `gorm:"embedded"`
+	Tokens         string
+	MaxCount       int64
+	Preload        bool
+	Stride         int64
+	Residue        int64
 	Floor          int64
 	FloorTime      int64
 	Halted         bool
@@ -45,6 +50,7 @@ func toSequence(b dao.Biz) sequence {
 		Description: b.Description, Mode: b.Mode, Features: b.Features, Halted: b.Halted, Deleted: b.Deleted,
 		RewoundFrom: b.RewoundFrom, Generation: b.Generation, DropGeneration: b.DropGeneration,
 		Output: b.Output, Floor: b.Floor, FloorTime: b.FloorTime,
+		Tokens: b.Tokens, MaxCount: b.MaxCount, Preload: b.Preload, Stride: b.Stride, Residue: b.Residue,
 	}
 }
 
@@ -52,6 +58,7 @@ func (r sequence) biz() dao.Biz {
 	return dao.Biz{
 		Counter: dao.Counter{Code: r.BizCode, MaxID: r.MaxID, Version: r.Version, Generation: r.Generation},
 		Output:  r.Output, Floor: r.Floor, FloorTime: r.FloorTime,
+		Tokens: r.Tokens, MaxCount: r.MaxCount, Preload: r.Preload, Stride: r.Stride, Residue: r.Residue,
 		Step: r.Step, MaxStep: r.MaxStep, Ceiling: r.Ceiling,
 		Description: r.Description, Mode: r.Mode, Features: r.Features, Halted: r.Halted, Deleted: r.Deleted,
 		RewoundFrom: r.RewoundFrom, DropGeneration: r.DropGeneration, UpdateTime: r.UpdateTime.UTC(),
@@ -90,8 +97,13 @@ func (s *Store) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
 		query = query.Where("NOT deleted")
 	}
 	if page.Search != "" {
-		like := "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(page.Search) + "%"
-		query = query.Where(s.engine.codeText+" LIKE ? ESCAPE '!' OR description LIKE ? ESCAPE '!'", like, like)
+		query = containing(query, page.Search, s.engine.codeText, "description")
 	}
 	return s.find(query)
+}
+
+// containing keeps the rows in which either of two columns holds a text.
+func containing(query *gorm.DB, text, column, other string) *gorm.DB {
+	like := "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(text) + "%"
+	return query.Where(column+" LIKE ? ESCAPE '!' OR "+other+" LIKE ? ESCAPE '!'", like, like)
 }

@@ -3,6 +3,7 @@ package biz
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 // Create adds a biz.
 func (c *Catalog) Create(ctx context.Context, code string, fields Fields) (dao.Biz, error) {
 	now, _ := c.cfg.Clock()
-	code, err := ParseCode(code)
+	code, err := c.parseCode(code)
 	if err == nil {
 		_, err = fields.create(dao.Biz{}, false, now)
 	}
@@ -86,7 +87,7 @@ func existing(edit func(dao.Biz) (dao.Biz, error)) dao.Edit {
 }
 
 func (c *Catalog) change(ctx context.Context, event, code string, edit dao.Edit) (dao.Biz, error) {
-	code, err := ParseCode(code)
+	code, err := c.parseCode(code)
 	if err != nil {
 		return dao.Biz{}, err
 	}
@@ -96,18 +97,22 @@ func (c *Catalog) change(ctx context.Context, event, code string, edit dao.Edit)
 		return dao.Biz{}, err
 	}
 	row, err := c.store.Change(ctx, code, edit)
+	if errors.Is(err, dao.ErrNoColumn) {
+		return dao.Biz{}, invalid("%v", err)
+	}
 	if err != nil {
 		return dao.Biz{}, service.Unavailable("the database", err)
 	}
 	c.observe(row)
 	c.cfg.Log.Info(event, zap.String("biz", code), zap.Int64("max_id", row.MaxID), zap.Int64("step", row.Step),
-		zap.Int64("max_step", row.MaxStep), zap.Int64("ceiling", row.Ceiling), zap.String("mode", row.Mode), zap.Bool("halted", row.Halted))
+		zap.Int64("max_step", row.MaxStep), zap.Int64("ceiling", row.Ceiling), zap.String("mode", row.Mode), zap.Bool("halted", row.Halted),
+		zap.String("features", row.Features))
 	return row, nil
 }
 
 // Get reads a biz from the database.
 func (c *Catalog) Get(ctx context.Context, code string) (dao.Biz, error) {
-	code, err := ParseCode(code)
+	code, err := c.parseCode(code)
 	if err != nil {
 		return dao.Biz{}, err
 	}

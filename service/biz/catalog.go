@@ -3,6 +3,7 @@
 package biz
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -66,27 +67,40 @@ func (c *Catalog) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-// Draw adds n IDs to an empty batch, or fails. It allocates only if it must wait.
-func (c *Catalog) Draw(ctx context.Context, code string, n int64, batch *service.Batch) error {
-	if e := c.known(code); e != nil && e.tryDraw(n, batch) {
+// Draw adds a request's IDs to an empty batch, or fails. It allocates only if it must wait.
+func (c *Catalog) Draw(ctx context.Context, r Request, batch *service.Batch) error {
+	if e := c.known(r.Code); e != nil && e.tryDraw(r, batch) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout)
 	defer cancel()
-	e, err := c.find(ctx, code)
+	e, err := c.find(ctx, r.Code)
 	if err != nil {
 		return err
 	}
-	return e.draw(ctx, n, batch)
+	return e.draw(ctx, r, batch)
 }
 
-// Check says why a biz would refuse a request, and draws nothing.
-func (c *Catalog) Check(ctx context.Context, code string) error {
-	if e := c.known(code); e != nil && len(e.held()) > 0 {
-		return nil
-	}
-	row, err := c.Get(ctx, code)
+// DrawStep is Draw for a protocol in which the biz's step, up to most, says how many.
+func (c *Catalog) DrawStep(ctx context.Context, r Request, most int64, batch *service.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout)
+	defer cancel()
+	e, err := c.find(ctx, r.Code)
 	if err != nil {
+		return err
+	}
+	row := e.view.Load().row
+	r.Count = min(max(row.Step, 1), cmp.Or(row.MaxCount, most), most)
+	return e.draw(ctx, r, batch)
+}
+
+// Check says why a request would be refused, and draws nothing.
+func (c *Catalog) Check(ctx context.Context, r Request) error {
+	if e := c.known(r.Code); e != nil && len(e.held()) > 0 {
+		return c.admit(r, &e.view.Load().row)
+	}
+	row, err := c.Get(ctx, r.Code)
+	if err = cmp.Or(err, c.admit(r, &row)); err != nil {
 		return err
 	}
 	// Redis may still hold a range of a row that has reached its ceiling.
@@ -95,6 +109,9 @@ func (c *Catalog) Check(ctx context.Context, code string) error {
 	}
 	return reserve.Exhausted(row)
 }
+
+// Table is where the bizs are.
+func (c *Catalog) Table() dao.Table { return c.cfg.Table }
 
 func (c *Catalog) known(code string) *entry {
 	value, _ := c.entries.Load(code)
@@ -106,7 +123,7 @@ func (c *Catalog) find(ctx context.Context, code string) (*entry, error) {
 	if e := c.known(code); e != nil {
 		return e, nil
 	}
-	code, err := ParseCode(code)
+	code, err := c.parseCode(code)
 	if err != nil {
 		return nil, err
 	}

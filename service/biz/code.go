@@ -1,6 +1,7 @@
 package biz
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -31,4 +32,16 @@ func ParseCode(text string) (string, error) {
 		afterLetter = letter
 	}
 	return code, nil
+}
+
+// parseCode takes another service's codes as they are, since its callers must not have to change.
+func (c *Catalog) parseCode(text string) (string, error) {
+	if !c.cfg.Table.Foreign() {
+		return ParseCode(text)
+	}
+	unfit := func(r rune) bool { return r == '/' || r == utf8.RuneError || unicode.IsControl(r) }
+	if n := utf8.RuneCountInString(text); n == 0 || n > maxCodeLength || strings.ContainsFunc(text, unfit) {
+		return "", service.Fail(service.ErrInvalid, "biz_code must be 1 to %d printable characters, with no slash", maxCodeLength)
+	}
+	return text, nil
 }

@@ -16,6 +16,7 @@ const (
 	defaultStep    = 1000
 	defaultMaxStep = 1_000_000
 	maxDescription = 256
+	maxTokens      = 32
 )
 
 // Fields is what an admin may say about a biz. A nil field keeps its default, or its present value.
@@ -27,6 +28,8 @@ type Fields struct {
 	Description *string
 	Mode        *string
 	Halted      *bool
+	MaxCount    *int64
+	Tokens      *[]string // as callers will send them; they replace the present ones
 
 	Pattern, Timezone *string
 	OpaqueDigits      *int
@@ -62,8 +65,19 @@ func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Mode, f.Mode)
 	assign(&row.Halted, f.Halted)
 	output := newOutput(row.Output)
-	row.Features = output.feature
+	assign(&row.MaxCount, f.MaxCount)
+	var tokensErr error
+	if f.Tokens != nil {
+		row.Tokens, tokensErr = hashTokens(*f.Tokens)
+	}
+	row.Features = reserve.Features(row)
 	switch {
+	case tokensErr != nil:
+		return row, tokensErr
+	case row.MaxCount < 0:
+		return row, invalid("max_count must be 1 or more, or 0 for no limit, not %d", row.MaxCount)
+	case row.Stride > 1 && row.Mode != dao.ModeSegment:
+		return row, invalid("a biz with a stride of its own must stay in segment mode")
 	case output.broken != nil:
 		return row, invalid("%v", output.broken)
 	case f.Pattern != nil && row.Pattern == "":
@@ -90,11 +104,26 @@ func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 	return row, nil
 }
 
+func hashTokens(tokens []string) (string, error) {
+	if len(tokens) > maxTokens {
+		return "", invalid("a biz may have at most %d tokens", maxTokens)
+	}
+	hashes := make([]string, len(tokens))
+	for i, token := range tokens {
+		if token == "" || len(token) > 255 || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return "", invalid("token number %d must be 1 to 255 printable ASCII characters, with no space", i+1)
+		}
+		hashes[i] = dao.HashToken(token)
+	}
+	return strings.Join(hashes, ","), nil
+}
+
 const fixedOutput = "since its new IDs could collide with those already out; use another biz_code"
 
 // create defines a biz. Over a tombstone, it resumes above all that the old one issued (rule S3).
 func (f Fields) create(tombstone dao.Biz, found bool, now int64) (dao.Biz, error) {
 	row := dao.Biz{Step: defaultStep, MaxStep: defaultMaxStep, Ceiling: math.MaxInt64, Mode: dao.ModeSegment}
+	row.Stride, row.Residue = tombstone.Stride, tombstone.Residue // another database may issue the other residues
 	if f.OpaqueDigits != nil {
 		row.OpaqueKey = tombstone.OpaqueKey
 	}

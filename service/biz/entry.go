@@ -101,20 +101,25 @@ func (e *entry) period(key string, now int64) *counter {
 }
 
 // tryDraw draws from memory. Only segment mode holds any numbers there.
-func (e *entry) tryDraw(n int64, batch *service.Batch) bool {
+func (e *entry) tryDraw(r Request, batch *service.Batch) bool {
+	v := e.view.Load()
+	if e.catalog.admit(r, &v.row) != nil {
+		return false
+	}
 	var c *counter
-	c, batch.Format = e.pick(e.view.Load())
-	return c.buffer.TryDraw(n, batch)
+	c, batch.Format = e.pick(v)
+	return c.buffer.TryDraw(r.Count, r.Needs&Unbroken != 0, batch)
 }
 
 // draw waits for the source of the biz's mode, and follows the biz if that changes meanwhile.
-func (e *entry) draw(ctx context.Context, n int64, batch *service.Batch) error {
+func (e *entry) draw(ctx context.Context, r Request, batch *service.Batch) error {
 	for ctx.Err() == nil {
 		v := e.view.Load()
 		var c *counter
 		c, batch.Format = e.pick(v)
-		var err error
+		n, err := r.Count, e.catalog.admit(r, &v.row)
 		switch mode := v.row.Mode; {
+		case err != nil:
 		case v.output.broken != nil:
 			err = service.Fail(service.ErrUnsupported, "this node cannot write the IDs of biz %q: %v", v.row.Code, v.output.broken)
 		case mode == dao.ModeStrict:
@@ -124,9 +129,10 @@ func (e *entry) draw(ctx context.Context, n int64, batch *service.Batch) error {
 		case mode == dao.ModeRedis && !v.row.Deleted:
 			err = service.Fail(service.ErrUnsupported, "biz %q is in redis mode, and this node has no redis.addrs; try another node", v.row.Code)
 		default: // which also refuses a mode that this build does not know
-			err = c.buffer.Draw(ctx, n, batch)
+			err = c.buffer.Draw(ctx, n, r.Needs&Unbroken != 0, batch)
 		}
-		if err == nil && e.view.Load().output != v.output { // a restore replaced the biz under this request
+		// The wait may have brought a row that this request was not checked against.
+		if now := e.view.Load(); err == nil && (now.output != v.output || e.catalog.admit(r, &now.row) != nil) {
 			batch.Reset()
 			continue
 		}

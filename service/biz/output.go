@@ -8,7 +8,6 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/opaque"
 	"github.com/idmint/idmint/service/pattern"
-	"github.com/idmint/idmint/service/reserve"
 )
 
 // output is how a biz writes its numbers.
@@ -18,7 +17,6 @@ type output struct {
 	cipher   *opaque.Cipher   // or nil
 	format   service.Format   // the cipher, or nil
 	capacity int64            // the highest count that can be written
-	feature  string
 	broken   error
 }
 
@@ -30,13 +28,13 @@ func newOutput(from dao.Output) *output {
 		o.broken = errors.New("a biz can have a pattern or be opaque, not both")
 	case from.Pattern != "":
 		if o.pattern, o.broken = pattern.Parse(from.Pattern, from.Timezone); o.broken == nil {
-			o.capacity, o.feature = o.pattern.Capacity(), reserve.FeaturePattern
+			o.capacity = o.pattern.Capacity()
 		}
 	case from.Timezone != "":
 		o.broken = errors.New("timezone is only for a biz with a pattern")
 	case isOpaque:
 		if o.cipher, o.broken = opaque.New(from.OpaqueKey, from.OpaqueDigits); o.broken == nil {
-			o.format, o.capacity, o.feature = o.cipher, o.cipher.Capacity(), reserve.FeatureOpaque
+			o.format, o.capacity = o.cipher, o.cipher.Capacity()
 		}
 	}
 	return o

@@ -87,6 +87,9 @@ func (c *Cipher) encrypt(scratch []byte, n int64) int64 {
 	return int64(a*c.moduli[1] + b)
 }
 
+// Permute implements service.Permutation.
+func (c *Cipher) Permute(n int64) int64 { return c.encrypt(make([]byte, aes.BlockSize), n) }
+
 // Count maps an ID, from 0 to Capacity, back to its count.
 func (c *Cipher) Count(id int64) int64 {
 	a, b, scratch := uint64(id)/c.moduli[1], uint64(id)%c.moduli[1], make([]byte, aes.BlockSize)

@@ -119,7 +119,11 @@ func (c *Counter) swap(ctx context.Context, stripe int, mode string, size func(d
 	for k := range c.high {
 		from = max(from, c.high[k].Load())
 	}
-	room, ok := above(from, s.row.Ceiling, int64(stripe), c.stride())
+	residue, stride := int64(stripe), c.stride()
+	if s.row.Stride > 1 {
+		residue, stride = s.row.Residue, s.row.Stride
+	}
+	room, ok := above(from, s.row.Ceiling, residue, stride)
 	if !ok {
 		return Reservation{}, Exhausted(s.row)
 	}
@@ -171,6 +175,9 @@ func (c *Counter) look(ctx context.Context, stripe int, mode string) (s sight, e
 	if err := Refusal(s.row); err != nil {
 		return s, err
 	}
+	if s.row.Stride > 1 && (c.stride() > 1 || s.row.Mode != dao.ModeSegment) {
+		return s, service.Fail(service.ErrUnsupported, "biz %q has a stride of its own, which works only in segment mode and without striping", c.code)
+	}
 	if s.row.Mode != mode {
 		return s, ErrMoved
 	}
@@ -211,7 +218,7 @@ func (c *Counter) acknowledged(ctx context.Context, stripe int, r dao.Range) err
 
 // GiveBack lowers max_id, unless anyone has written the counter since a reservation (rule S4).
 func (c *Counter) GiveBack(ctx context.Context, last Reservation, maxID int64) error {
-	if c.db.cfg.Witness != nil {
+	if c.db.cfg.Witness != nil || c.db.cfg.Table.Foreign() {
 		return nil
 	}
 	stamp, err := c.db.cfg.Gate.StripeStamp(ctx, last.stripe)

@@ -1,6 +1,7 @@
 package reserve
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/idmint/idmint/dao"
@@ -9,9 +10,27 @@ import (
 
 // The features that a row may name (rule A3).
 const (
-	FeaturePattern = "pattern"
-	FeatureOpaque  = "opaque"
+	FeaturePattern  = "pattern"
+	FeatureOpaque   = "opaque"
+	FeatureTokens   = "tokens"
+	FeatureMaxCount = "max_count"
+	FeatureStride   = "stride"
 )
+
+// Features is what a node must know to serve a row.
+func Features(row dao.Biz) string {
+	var features []string
+	for feature, used := range map[string]bool{
+		FeaturePattern: row.Pattern != "", FeatureOpaque: row.OpaqueDigits != 0, FeatureTokens: row.Tokens != "",
+		FeatureMaxCount: row.MaxCount != 0, FeatureStride: row.Stride > 1,
+	} {
+		if used {
+			features = append(features, feature)
+		}
+	}
+	slices.Sort(features)
+	return strings.Join(features, ",")
+}
 
 // Refusal says why a row issues nothing, if that is so.
 func Refusal(row dao.Biz) error {
@@ -35,7 +54,7 @@ func KnownMode(mode string) bool {
 func Unsupported(row dao.Biz) error {
 	known := KnownMode(row.Mode)
 	for feature := range strings.SplitSeq(row.Features, ",") {
-		known = known && (feature == "" || feature == FeaturePattern || feature == FeatureOpaque)
+		known = known && slices.Contains([]string{"", FeaturePattern, FeatureOpaque, FeatureTokens, FeatureMaxCount, FeatureStride}, feature)
 	}
 	if known {
 		return nil

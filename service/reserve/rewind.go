@@ -21,6 +21,10 @@ func (c *Counter) checkRewind(ctx context.Context, stripe int, s sight, known in
 		c.raiseRewind(stripe, found, known, "its row is gone, so create it again with a max_id above all that it issued")
 	case c.db.cfg.Witness != nil:
 		c.raiseRewind(stripe, found, known, "the witness lifts it")
+	case c.db.cfg.Table.Foreign(): // which has no column for a halt, so only this node stops
+		c.raiseRewind(stripe, found, known, "this node refuses it until max_id is lifted above all that it issued")
+		s.row.RewoundFrom = known
+		return Refusal(c.view.Observe(s.row))
 	case s.row.RewoundFrom >= known:
 		c.raiseRewind(stripe, found, known, halted)
 	default:

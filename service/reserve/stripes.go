@@ -24,9 +24,10 @@ type Gate interface {
 // Config is what all counters of a node share.
 type Config struct {
 	Stripes  []dao.Sequences // stripe 0, which has the definitions, and any others
-	Stride   int64           // 1 without striping
-	Patience time.Duration   // how long a stripe gets before the next is tried
-	Witness  dao.Witness     // nil when the witness is off
+	Table    dao.Table
+	Stride   int64         // 1 without striping
+	Patience time.Duration // how long a stripe gets before the next is tried
+	Witness  dao.Witness   // nil when the witness is off
 	Gate     Gate
 	Random   service.Random
 	Alarms   *alarm.Board

@@ -52,19 +52,19 @@ func New(cfg *Config, counter *reserve.Counter) *Buffer { return &Buffer{cfg: cf
 
 // waiter is a request that found too few numbers.
 type waiter struct {
-	n     int64
-	batch *service.Batch
-	done  chan error
+	n        int64
+	unbroken bool
+	batch    *service.Batch
+	done     chan error
 }
 
 // TryDraw adds n numbers to batch if they are in memory. It neither waits nor allocates.
-func (b *Buffer) TryDraw(n int64, batch *service.Batch) bool {
+func (b *Buffer) TryDraw(n int64, unbroken bool, batch *service.Batch) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.left < n {
+	if !b.take(n, unbroken, batch) {
 		return false
 	}
-	b.take(n, batch)
 	if b.flight == nil && b.needsRefill() && b.standingRefusal() == nil {
 		b.launch()
 	}
@@ -72,8 +72,8 @@ func (b *Buffer) TryDraw(n int64, batch *service.Batch) bool {
 }
 
 // Draw adds n numbers to batch, or none. It waits for a refill until ctx ends.
-func (b *Buffer) Draw(ctx context.Context, n int64, batch *service.Batch) error {
-	w := &waiter{n, batch, make(chan error, 1)}
+func (b *Buffer) Draw(ctx context.Context, n int64, unbroken bool, batch *service.Batch) error {
+	w := &waiter{n, unbroken, batch, make(chan error, 1)}
 	b.enqueue(w)
 	select {
 	case err := <-w.done:
@@ -99,8 +99,7 @@ func (b *Buffer) enqueue(w *waiter) {
 	switch {
 	case b.closed:
 		w.done <- service.Stopping()
-	case b.left >= w.n:
-		b.take(w.n, w.batch)
+	case b.take(w.n, w.unbroken, w.batch):
 		w.done <- nil
 	case b.standingRefusal() != nil:
 		w.done <- b.refusal
@@ -113,8 +112,11 @@ func (b *Buffer) enqueue(w *waiter) {
 	}
 }
 
-// take moves n numbers, which the buffer has, into batch.
-func (b *Buffer) take(n int64, batch *service.Batch) {
+// take moves n numbers into batch, if the buffer has them.
+func (b *Buffer) take(n int64, unbroken bool, batch *service.Batch) bool {
+	if b.left < n || (unbroken && !b.skipToRun(n)) {
+		return false
+	}
 	b.left -= n
 	b.pace.Drawn += n
 	for n > 0 {
@@ -122,12 +124,30 @@ func (b *Buffer) take(n int64, batch *service.Batch) {
 		if n < current.Len() {
 			batch.Add(current.Head(n))
 			b.held[0] = current.Skip(n)
-			return
+			break
 		}
 		batch.Add(current)
 		n -= current.Len()
 		b.held = slices.Delete(b.held, 0, 1)
 	}
+	return true
+}
+
+// skipToRun finds the first n numbers with no break between them, and drops those before, which
+// could not be issued in order any more.
+func (b *Buffer) skipToRun(n int64) bool {
+	var start int
+	var length, skipped int64
+	for i, r := range b.held {
+		if i > 0 && b.held[i-1].Last != r.First-r.Stride {
+			start, length, skipped = i, 0, skipped+length
+		}
+		if length += r.Len(); length >= n {
+			b.held, b.left = slices.Delete(b.held, 0, start), b.left-skipped
+			return true
+		}
+	}
+	return false
 }
 
 func (b *Buffer) standingRefusal() error {

@@ -119,10 +119,9 @@ func (b *Buffer) install(got reserve.Reservation) {
 	b.refill = got.Len() - (got.Len()-1)/10 - 1
 	b.trim()
 	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
-		if w.n > b.left {
+		if !b.take(w.n, w.unbroken, w.batch) {
 			return false
 		}
-		b.take(w.n, w.batch)
 		w.done <- nil
 		return true
 	})

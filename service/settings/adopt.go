@@ -31,10 +31,12 @@ type Adoption struct {
 	Registry  dao.Registry // the configured one
 	Tops      dao.Witness  // used if Wanted.Witness
 	// Open reaches the registry that the deployment has used so far.
-	Open   func(dao.Location) dao.Registry
-	Clock  clock.Source
-	Random service.Random
-	Say    func(format string, args ...any)
+	Open func(dao.Location) dao.Registry
+	// OpenTable reaches the table that it has used so far.
+	OpenTable func(dao.Table) dao.Sequences
+	Clock     clock.Source
+	Random    service.Random
+	Say       func(format string, args ...any)
 }
 
 // survey is what an adoption starts from.
@@ -83,7 +85,7 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if err := a.carryCounters(ctx, s, next); err != nil {
 		return err
 	}
-	next.Adopting, next.Witness, next.Stride, next.Stamp = false, a.Witness, a.Stride, a.Random.Token()
+	next.Adopting, next.Witness, next.Stride, next.Table, next.Stamp = false, a.Witness, a.Stride, a.Table, a.Random.Token()
 	if next.Stripes, err = a.stampStripes(ctx, s.stripes, next); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ type Wanted struct {
 	Witness   bool
 	Layout    snowflake.Layout
 	Location  dao.Location
+	Table     dao.Table
 	Stride    int64 // 0 without striping
 }
 
@@ -220,7 +221,11 @@ func (g *Guard) Identity(ctx context.Context) (string, error) {
 }
 
 // Deployment is the identity of the database. It is empty until Stamp has succeeded.
-func (g *Guard) Deployment() string { return g.Status().Store }
+func (g *Guard) Deployment() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.joined.Store
+}
 
 // Status is what the guard last saw.
 type Status struct {

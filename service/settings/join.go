@@ -31,7 +31,7 @@ func joinDatabase(ctx context.Context, cfg Config) (dao.Settings, error) {
 			}
 			return stored, nil
 		}
-		first := dao.Settings{Stamp: cfg.Random.Token(), Store: cfg.Random.Token(), Witness: cfg.Witness, Stride: cfg.Stride}
+		first := dao.Settings{Stamp: cfg.Random.Token(), Store: cfg.Random.Token(), Witness: cfg.Witness, Stride: cfg.Stride, Table: cfg.Table}
 		if err := cfg.Databases[0].SwapSettings(ctx, first); err != nil && !errors.Is(err, dao.ErrConflict) {
 			return dao.Settings{}, err
 		}
@@ -45,6 +45,8 @@ func (w Wanted) compare(stored dao.Settings) error {
 		return fmt.Errorf("%w: `idmint adopt` has begun and not finished; wait for it, or run it again", ErrDisagrees)
 	case stored.Stripe != 0:
 		return fmt.Errorf("%w: mysql.dsn must be stripe 0, and leads to stripe %d", ErrDisagrees, stored.Stripe)
+	case stored.Table != w.Table:
+		return disagree("the bizs are in the table %s here, and in %s in the deployment", w.Table, stored.Table)
 	case stored.Stride != w.Stride:
 		return disagree("there is %s here, and %s in the deployment", describeStride(w.Stride), describeStride(stored.Stride))
 	case stored.Witness != w.Witness:

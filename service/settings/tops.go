@@ -4,30 +4,33 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/reserve"
 )
 
-const pageSize = 1000
-
-// carryCounters gathers in stripe 0 all that any stripe, or the old witness, knows to have been
+// carryCounters gathers in stripe 0 all that any stripe, the old table or the old witness, knows to have been
 // issued. Every stripe reserves above stripe 0's max_id, so any stride is safe afterwards.
 func (a *Adoption) carryCounters(ctx context.Context, s survey, next dao.Settings) error {
 	lift := func(ctx context.Context, top dao.Counter) error { return a.lift(ctx, next.Stamp, top) }
+	var tables []dao.Sequences
+	if s.stored.Table != a.Table {
+		tables = append(tables, a.OpenTable(s.stored.Table))
+	}
 	for _, stripe := range s.stripes {
-		if err := eachBiz(ctx, stripe.Sequences, 1, func(ctx context.Context, row dao.Biz) error { return lift(ctx, row.Counter) }); err != nil {
+		tables = append(tables, stripe.Sequences)
+	}
+	for _, table := range tables {
+		if err := service.EachBiz(ctx, table, 1, func(ctx context.Context, row dao.Biz) error { return lift(ctx, row.Counter) }); err != nil {
 			return err
 		}
 	}
 	// After a restore, only the witness knows the top of a biz that no one has asked for since.
 	if witness, answered := s.old.(dao.Witness); answered && s.stored.Witness {
 		list := func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
-			return witness.Tops(ctx, after.Code, pageSize)
+			return witness.Tops(ctx, after.Code, service.PageSize)
 		}
-		err := each(ctx, list, 1, func(ctx context.Context, top dao.Counter) error {
+		err := service.Each(ctx, list, 1, func(ctx context.Context, top dao.Counter) error {
 			top.Code, top.Period = reserve.ParseName(top.Code)
 			return lift(ctx, top)
 		})
@@ -45,6 +48,9 @@ func (a *Adoption) carryCounters(ctx context.Context, s survey, next dao.Setting
 
 // lift raises a counter of stripe 0 to a top. A biz that the table has lost gets a tombstone.
 func (a *Adoption) lift(ctx context.Context, stamp string, top dao.Counter) error {
+	if top.Period != "" && a.Table.Foreign() {
+		return nil
+	}
 	main := a.Databases[0]
 	counter, err := main.Counter(ctx, top.Code, top.Period)
 	if err != nil || counter.MaxID >= top.MaxID {
@@ -59,6 +65,10 @@ func (a *Adoption) lift(ctx context.Context, stamp string, top dao.Counter) erro
 		}
 		return row, nil
 	})
+	if errors.Is(err, dao.ErrNoColumn) {
+		a.Say("%s has no biz %q, which has issued up to %d. If you add it, start it above that.", a.Table, top.Code, top.MaxID)
+		return nil
+	}
 	if err != nil || top.Period == "" {
 		return err
 	}
@@ -74,7 +84,7 @@ func (a *Adoption) recordTops(ctx context.Context, identity string) error {
 		top := max(c.MaxID, 0)
 		return unlessConflict(a.Tops.RaiseTop(ctx, identity, reserve.Name(c.Code, c.Period, stripe), dao.Range{First: top, Last: top, Stride: 1}))
 	}
-	err := eachBiz(ctx, main.Sequences, writers, func(ctx context.Context, row dao.Biz) error {
+	err := service.EachBiz(ctx, main.Sequences, writers, func(ctx context.Context, row dao.Biz) error {
 		err := errors.Join(unlessConflict(a.Tops.PinOutput(ctx, identity, row.Code, reserve.Hash(row.Output))), record(ctx, row.Counter, 0))
 		for k := 1; k < len(a.Databases) && err == nil; k++ {
 			var counter dao.Counter
@@ -89,9 +99,9 @@ func (a *Adoption) recordTops(ctx context.Context, identity string) error {
 	}
 	a.Say("The witness has the top of every biz.")
 	list := func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
-		return main.Periods(ctx, after, pageSize)
+		return main.Periods(ctx, after, service.PageSize)
 	}
-	return each(ctx, list, writers, func(ctx context.Context, period dao.Counter) error { return record(ctx, period, 0) })
+	return service.Each(ctx, list, writers, func(ctx context.Context, period dao.Counter) error { return record(ctx, period, 0) })
 }
 
 // unlessConflict passes over a write that found its work done.
@@ -100,30 +110,4 @@ func unlessConflict(err error) error {
 		return nil
 	}
 	return err
-}
-
-func eachBiz(ctx context.Context, store dao.Sequences, atOnce int, visit func(context.Context, dao.Biz) error) error {
-	return each(ctx, func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
-		return store.List(ctx, dao.Page{After: after.Code, Limit: pageSize, Tombstones: true})
-	}, atOnce, visit)
-}
-
-// each visits all that a paged list holds. Every call has a time limit of its own.
-func each[T any](ctx context.Context, list func(context.Context, T) ([]T, error), atOnce int, visit func(context.Context, T) error) error {
-	var after T
-	for {
-		page, err := service.Bounded(ctx, func(ctx context.Context) ([]T, error) { return list(ctx, after) })
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(atOnce)
-		for _, item := range page {
-			group.Go(func() error { return service.Do(ctx, func(ctx context.Context) error { return visit(ctx, item) }) })
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		after = page[len(page)-1]
-	}
 }

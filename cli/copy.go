@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/transfer"
+)
+
+func (p process) copyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "copy (--from | --to) leaf|tinyid",
+		Short: "Copy bizs from Leaf's or Tinyid's table into the native one, or write the counters back",
+		Long: "Copy bizs from Leaf's or Tinyid's table into the native one, or write the counters back.\n" +
+			"Stop every server that uses the source first. No counter is ever lowered.",
+		Args: cobra.NoArgs,
+	}
+	var job transfer.Copy
+	flags := cmd.Flags()
+	from, to := flags.String("from", "", "copy this service's rows into the native table"), flags.String("to", "", "write the native table's counters back to this service's")
+	name := flags.String("table", "", "that service's table, as table or database.table (default: leaf_alloc or tiny_id_info)")
+	flags.Int64Var(&job.Gap, "gap", 1_000_000, "how many numbers to skip in every biz")
+	flags.DurationVar(&job.Watch, "watch", 5*time.Second, "how long the source must stand still before the copy")
+	dryRun, asJSON := flags.Bool("dry-run", false, "show what would happen, and copy nothing"), jsonFlag(cmd)
+	cmd.MarkFlagsOneRequired("from", "to")
+	cmd.MarkFlagsMutuallyExclusive("from", "to")
+	cmd.RunE = p.withStores(p.configFlags(cmd, "mysql"), func(ctx context.Context, s *stores) error {
+		if configured := s.cfg.Segment.Table; *name == "" && configured.Dialect == *from+*to {
+			*name = configured.Name
+		}
+		table, err := conf.ForeignTable(*from+*to, *name)
+		if err != nil {
+			return err
+		}
+		if s.cfg.Embedded() || job.Gap < 0 {
+			return errors.New("copy needs mysql.dsn, and a --gap of 0 or more")
+		}
+		if job.Foreign = *to != ""; job.Foreign {
+			job.From, job.To = append([]dao.Sequences{s.sql}, s.stripes()[1:]...), s.sql.Foreign(table)
+		} else {
+			job.From, job.To = []dao.Sequences{s.sql.Foreign(table)}, s.sql
+		}
+		recorded, err := s.prepareCopy(ctx, table)
+		if err != nil {
+			return err
+		}
+		steps, err := job.Plan(ctx)
+		if err == nil && !*dryRun {
+			err = job.Run(ctx, steps)
+		}
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(p, map[string][]transfer.Step{"items": steps})
+		}
+		p.showSteps(steps)
+		switch wanted := map[bool]dao.Table{true: table}[job.Foreign]; {
+		case *dryRun:
+			p.say("A dry run: nothing was copied.")
+		case recorded.Revision != 0 && recorded.Table != wanted:
+			p.say("Copied. Before idmint serves %s, run `idmint adopt` with that configuration.", wanted)
+		default:
+			p.say("Copied.")
+		}
+		return nil
+	})
+	return cmd
+}
+
+// prepareCopy checks both tables, and that no stripe would be left out.
+func (s *stores) prepareCopy(ctx context.Context, table dao.Table) (dao.Settings, error) {
+	if err := service.Do(ctx, s.databases[0].Prepare); err != nil {
+		return dao.Settings{}, err
+	}
+	if err := service.Do(ctx, s.sql.Foreign(table).Check); err != nil {
+		return dao.Settings{}, err
+	}
+	recorded, err := service.Bounded(ctx, s.sql.Settings)
+	if err == nil && len(recorded.Stripes) > len(s.cfg.MySQL.Stripes) {
+		err = fmt.Errorf("the deployment has %d further stripes; give them in mysql.stripes", len(recorded.Stripes))
+	}
+	return recorded, err
+}
+
+func (p process) showSteps(steps []transfer.Step) {
+	table := tabwriter.NewWriter(p.stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "BIZ\tRESERVED IN SOURCE\tTARGET BEFORE\tTARGET AFTER\tACTION")
+	for _, step := range steps {
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\n", step.Code, step.Source, step.Before, step.After, step.Action)
+	}
+	_ = table.Flush()
+}

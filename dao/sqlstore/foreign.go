@@ -1,0 +1,196 @@
+package sqlstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"gorm.io/gorm"
+
+	"github.com/idmint/idmint/dao"
+)
+
+// Foreign implements dao.Sequences on Leaf's or Tinyid's table, in MySQL, beside that service's own
+// servers. It never alters the table. It has plain bizs in segment mode, and converts max_id to our
+// inclusive one. idmint's own tables, in the same database, keep the settings and the log of lifts.
+type Foreign struct {
+	store *Store
+	table dao.Table
+	name  string // quoted
+	dialect
+}
+
+// dialect is all that differs between the two tables.
+type dialect struct {
+	code, description string // columns, or expressions
+	columns           string // the rest of foreignRow
+	offset            int64  // their max_id, less ours
+	versioned         bool
+	tokens            string // the table of tokens, if any
+}
+
+type foreignRow struct {
+	Code, Description                         string
+	MaxID, Step, Version, Stride, Residue, At int64
+}
+
+// Foreign serves another service's table. Its name must need no escaping.
+func (s *Store) Foreign(table dao.Table) *Foreign {
+	quote := func(name string) string { return "`" + strings.ReplaceAll(name, ".", "`.`") + "`" }
+	// Leaf's max_id is the first number that it has not reserved. It has no version, which is safe
+	// since max_id never goes down.
+	d := dialect{code: "biz_tag", description: "description", columns: "0 AS version, 1 AS stride, 0 AS residue", offset: 1}
+	if table.Dialect == dao.DialectTinyid {
+		d = dialect{
+			code: "biz_type", description: "''", columns: "version, delta AS stride, remainder AS residue", versioned: true,
+			tokens: quote(table.Name[:strings.Index(table.Name, ".")+1] + "tiny_id_token"),
+		}
+	}
+	return &Foreign{s, table, quote(table.Name), d}
+}
+
+// Check fails with dao.ErrRefused if the table is missing, or is not of its dialect.
+func (f *Foreign) Check(ctx context.Context) error {
+	_, err := f.find(f.store.db.WithContext(ctx), func(q *gorm.DB) *gorm.DB { return q.Limit(1) })
+	if hasNumber(err, errNoSuchTable, errUnknownColumn) {
+		return fmt.Errorf("%w: %s cannot be served: %w", dao.ErrRefused, f.table, err)
+	}
+	return err
+}
+
+// utf8 makes a column comparable with any text, at the cost of its index. Comparing a latin1 or utf8mb3
+// column with text that it cannot hold is an error.
+func utf8(column string) string { return "CONVERT(" + column + " USING utf8mb4)" }
+
+func in(column string, codes []string) func(*gorm.DB) *gorm.DB {
+	if strings.ContainsFunc(strings.Join(codes, ""), func(r rune) bool { return r > unicode.MaxASCII }) {
+		column = utf8(column)
+	}
+	return func(q *gorm.DB) *gorm.DB { return q.Where(column+" IN ?", codes) }
+}
+
+// find reads the rows that a scope selects.
+func (f *Foreign) find(db *gorm.DB, scope func(*gorm.DB) *gorm.DB) ([]dao.Biz, error) {
+	var rows []foreignRow
+	err := db.Table(f.name).Select(fmt.Sprintf("%s AS code, %s AS description, max_id, step, %s, FLOOR(UNIX_TIMESTAMP(update_time)) AS at",
+		f.code, f.description, f.columns)).Scopes(scope).Scan(&rows).Error
+	if err != nil || len(rows) == 0 {
+		return nil, f.store.fail("read "+f.table.Name, err)
+	}
+	bizs, codes := make([]dao.Biz, len(rows)), make([]string, len(rows))
+	for i, row := range rows {
+		bizs[i], codes[i] = f.biz(row), row.Code
+	}
+	return bizs, f.store.fail("read "+f.table.Name, errors.Join(f.addLifts(db, bizs, codes), f.addTokens(db, bizs, codes)))
+}
+
+func (f *Foreign) biz(row foreignRow) dao.Biz {
+	b := dao.Biz{
+		Counter: dao.Counter{Code: row.Code, MaxID: row.MaxID - f.offset, Version: row.Version}, Step: max(row.Step, 1),
+		Ceiling: math.MaxInt64 - f.offset, Description: row.Description, Mode: dao.ModeSegment, UpdateTime: time.Unix(row.At, 0).UTC(),
+	}
+	if row.Stride > 1 { // Tinyid's step is a span of numbers, and ours a count of IDs
+		b.Stride, b.Residue, b.Step = row.Stride, (row.Residue%row.Stride+row.Stride)%row.Stride, max(b.Step/row.Stride, 1)
+	}
+	b.MaxStep = max(b.Step, 1_000_000)
+	return b
+}
+
+// addLifts gives each row a DropGeneration that changes with a lift, and with its delta or remainder.
+func (f *Foreign) addLifts(db *gorm.DB, bizs []dao.Biz, codes []string) error {
+	var lifts []change
+	err := db.Where("biz_code IN ?", codes).Order("number").Find(&lifts).Error
+	latest := map[string]int64{}
+	for _, lift := range lifts {
+		latest[lift.BizCode] = lift.Number
+	}
+	for i, b := range bizs {
+		bizs[i].DropGeneration = latest[b.Code] ^ b.Stride<<47 ^ b.Residue<<31
+	}
+	return err
+}
+
+func (f *Foreign) addTokens(db *gorm.DB, bizs []dao.Biz, codes []string) error {
+	if f.tokens == "" {
+		return nil
+	}
+	var tokens []struct{ BizType, Token string }
+	err := db.Table(f.tokens).Select("biz_type, token").Scopes(in("biz_type", codes)).Order("token").Scan(&tokens).Error
+	hashes := map[string][]string{}
+	for _, t := range tokens {
+		hashes[t.BizType] = append(hashes[t.BizType], dao.HashToken(t.Token))
+	}
+	for i, b := range bizs {
+		bizs[i].Tokens = strings.Join(hashes[b.Code], ",")
+	}
+	return err
+}
+
+// Bizs implements dao.Sequences. The column's collation may ignore case, so codes are compared again here.
+func (f *Foreign) Bizs(ctx context.Context, codes ...string) ([]dao.Biz, error) {
+	var all []dao.Biz
+	for chunk := range slices.Chunk(codes, codesPerQuery) {
+		bizs, err := f.find(f.store.db.WithContext(ctx), in(f.code, chunk))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(bizs, func(b dao.Biz) bool { return !slices.Contains(chunk, b.Code) })...)
+	}
+	return all, nil
+}
+
+// List implements dao.Sequences.
+func (f *Foreign) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
+	bytes := "CAST(" + utf8(f.code) + " AS BINARY)"
+	return f.find(f.store.db.WithContext(ctx), func(q *gorm.DB) *gorm.DB {
+		if q = q.Where(bytes+" > ?", page.After).Order(bytes).Limit(page.Limit); page.Search != "" {
+			q = containing(q, page.Search, utf8(f.code), utf8(f.description))
+		}
+		return q
+	})
+}
+
+// Counter implements dao.Sequences.
+func (f *Foreign) Counter(ctx context.Context, code, period string) (dao.Counter, error) {
+	rows, err := f.Bizs(ctx, code)
+	if len(rows) == 0 || period != "" {
+		return dao.Counter{Code: code, Period: period, Version: dao.Absent}, err
+	}
+	return rows[0].Counter, nil
+}
+
+// Periods implements dao.Sequences. There are none.
+func (f *Foreign) Periods(context.Context, dao.Counter, int) ([]dao.Counter, error) { return nil, nil }
+
+// Increment implements dao.Sequences. There is no strict mode.
+func (f *Foreign) Increment(context.Context, string, dao.Increment) (int64, error) {
+	return 0, dao.ErrNoColumn
+}
+
+// update begins a write of a row, and leaves its times and version as that service would.
+func (f *Foreign) update(code, set string, args ...any) statement {
+	if f.versioned {
+		set += ", version = version + 1"
+	}
+	return statement{"UPDATE " + f.name + " SET " + set + ", update_time = NOW() WHERE " + f.code + " = ?", append(args, code)}
+}
+
+// SwapMaxID implements dao.Sequences.
+func (f *Foreign) SwapMaxID(ctx context.Context, stamp string, old dao.Counter, maxID int64) error {
+	q := f.update(old.Code, "max_id = ?", maxID+f.offset).and("max_id = ?", old.MaxID+f.offset).and(f.store.stamped(), deploymentRow, stamp)
+	if f.versioned {
+		q = q.and("version = ?", old.Version)
+	}
+	return f.store.swapped("write max_id", f.store.db.WithContext(ctx).Exec(q.text, q.args...))
+}
+
+// Changes implements dao.Sequences. People edit these tables with plain SQL, which leaves no trace, so
+// any row may have changed.
+func (f *Foreign) Changes(context.Context, dao.Mark) (dao.Changes, error) {
+	return dao.Changes{All: true}, nil
+}

@@ -1,0 +1,73 @@
+package biz
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+)
+
+// Request is what a caller asks of a biz, on any route or listener.
+type Request struct {
+	Code  string
+	Count int64
+	Token string
+	Needs Needs
+}
+
+// Needs is what a protocol requires of the IDs.
+type Needs uint8
+
+// They can be combined.
+const (
+	Numeric     Needs = 1 << iota // they are numbers: no pattern
+	Plain                         // they are the counts themselves: no pattern, and not opaque
+	Held                          // the caller will hand them out later, so the mode must promise no order
+	Unbroken                      // they are one run
+	Consecutive                   // there is no stride
+	Listed                        // on Tinyid's tables, a biz with no token is closed, as in Tinyid
+)
+
+// MaxCountError is the cause of refusing a count above a biz's max_count.
+type MaxCountError int64
+
+func (e MaxCountError) Error() string { return fmt.Sprintf("max_count is %d", int64(e)) }
+
+// admit is the one place where a request is checked against a row. It allocates only to refuse.
+func (c *Catalog) admit(r Request, row *dao.Biz) error {
+	closed := r.Needs&Listed != 0 && c.cfg.Table.Dialect == dao.DialectTinyid
+	switch {
+	case row.Deleted: // the source will say so, or find it created again
+		return nil
+	case (row.Tokens != "" || closed) && !hasToken(row.Tokens, r.Token):
+		return service.Fail(service.ErrUnauthorized, "biz %q needs one of its tokens, as `Authorization: Bearer <token>` or ?token=", row.Code)
+	case row.MaxCount > 0 && r.Count > row.MaxCount:
+		return &service.Failure{Kind: service.ErrInvalid, Cause: MaxCountError(row.MaxCount),
+			Detail: fmt.Sprintf("biz %q gives at most %d IDs at once (its max_count); ask for fewer", row.Code, row.MaxCount)}
+	case r.Needs&(Numeric|Plain) != 0 && row.Pattern != "":
+		return invalid("biz %q has a pattern, so its IDs are text; use /segment/get", row.Code)
+	case r.Needs&Plain != 0 && row.OpaqueDigits != 0:
+		return invalid("biz %q is opaque, so its IDs form no range; use /segment/get", row.Code)
+	case r.Needs&Held != 0 && (row.Mode == dao.ModeStrict || row.Mode == dao.ModeRedis):
+		return invalid("biz %q is in %s mode, whose order a held range would break; use /segment/get", row.Code, row.Mode)
+	case r.Needs&Consecutive != 0 && max(c.cfg.Stride, row.Stride) > 1:
+		return invalid("the numbers of biz %q have a stride of %d, so they are not consecutive; ask for one at a time", row.Code, max(c.cfg.Stride, row.Stride))
+	}
+	return nil
+}
+
+// hasToken compares hashes, so its timing says nothing of a token.
+func hasToken(hashes, token string) bool {
+	var text [2 * sha256.Size]byte
+	sum := sha256.Sum256([]byte(token))
+	hex.Encode(text[:], sum[:])
+	for hash := range strings.SplitSeq(hashes, ",") {
+		if hash == string(text[:]) {
+			return true
+		}
+	}
+	return false
+}
