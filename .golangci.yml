@@ -20,6 +20,7 @@ linters:
       disabled-checks: [appendAssign, mapKey]
     gosec:
       excludes:
+        - G115 # it flags every narrowing of a value that has just been bounded
         - G404 # jitter and sequence starts need no secret randomness; secrets use crypto/rand
   exclusions:
     presets: [std-error-handling]

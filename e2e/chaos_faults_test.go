@@ -170,7 +170,7 @@ func (c *chaos) storeFaults() map[string]fault {
 			defer linger(r, 2*time.Second)
 			return alarmed("stripe_down")
 		},
-		"Redis: old snapshot": func(r *rand.Rand) bool {
+		"Redis: old snapshot": func(*rand.Rand) bool {
 			rewind, before := c.redis.Freeze(), c.ledger.count("/segment/get/redis")
 			defer rewind()
 			return soon(func() bool { return c.ledger.count("/segment/get/redis") > before+50 })

@@ -24,12 +24,13 @@ lint() {
   go vet -tags faultclock ./service/clock
   "$bin/golangci-lint" run ./...
   "$bin/golangci-lint" run --build-tags faultclock ./service/clock
-  shellcheck -x .ci/run scripts/*.sh
+  shellcheck -x .ci/run scripts/*.sh examples/*.sh
 }
 
 tests() {
   need_servers
-  need redis-server:redis-server
+  need redis-server:redis-server redis-cli:redis-tools
+  need python3:python3 node:nodejs javac:default-jdk-headless # for the examples
   need gcc:build-essential # for the race detector
   step "Tests, with the race detector"
   # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.

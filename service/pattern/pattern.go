@@ -97,7 +97,7 @@ func (p *Pattern) parseField(field string) error {
 		switch {
 		case layouts[run] != "":
 			p.parts, p.layout, dates = append(p.parts, part{layout: layouts[run]}), p.layout+run, dates+1
-		case run != "" && strings.Contains("-_.:/", run[:1]):
+		case run != "" && strings.ContainsAny(run, "-_.:/"):
 			p.parts = append(p.parts, part{text: run})
 		default:
 			return fmt.Errorf("has {%s}, but a date is made of yyyy, yy, MM, dd, HH, mm and ss", field)

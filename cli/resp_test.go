@@ -1,0 +1,101 @@
+//go:build linux
+
+package cli_test
+
+import (
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/idmint/idmint/testbed"
+)
+
+func serveRESP(t *testing.T) (n *node, address string) {
+	address = testbed.FreeAddress(t)
+	return serve(t, "--resp-listen", address), address
+}
+
+func redisTool(t *testing.T, tool, address string, args ...string) string {
+	host, port, _ := net.SplitHostPort(address)
+	return strings.TrimSpace(testbed.Run(t, testbed.Find(t, tool), append([]string{"-h", host, "-p", port}, args...)...))
+}
+
+func TestRedisToolsDrawIDs(t *testing.T) {
+	n, address := serveRESP(t)
+	n.Create(`{"biz_code":"order","max_id":"9007199254740992","tokens":["caller-secret"],"max_count":10}`)
+	n.Create(`{"biz_code":"invoice","pattern":"INV{seq:4}"}`)
+	n.Create(`{"biz_code":"coupon","opaque":{"digits":8}}`)
+	for _, c := range [][2]string{
+		{"PING", "PONG"},
+		{"INCR demo", "1"},
+		{"-3 incrby demo 10", "11"},
+		{"-n 3 INCR demo", "12"},
+		{"--no-auth-warning -a caller-secret INCR order", "9007199254740993"},
+		{"--no-auth-warning -3 --user default -a caller-secret INCRBY order 10", "9007199254741003"},
+	} {
+		is(t, c[0], redisTool(t, "redis-cli", address, strings.Fields(c[0])...), c[1])
+	}
+	for command, cause := range map[string]string{
+		"INCR order": "NOAUTH", "--no-auth-warning -a wrong INCR order": "NOAUTH", "--no-auth-warning -a caller-secret INCRBY order 11": "max_count",
+		"INCR nope": "unknown biz", "GET demo": `unknown command "GET"`, "INCR": "wrong number", "INCRBY demo 0": "from 1 to", "INCRBY demo -1": "from 1 to",
+		"INCR invoice": "pattern", "INCRBY coupon 2": "opaque",
+	} {
+		has(t, redisTool(t, "redis-cli", address, strings.Fields(command)...), cause)
+	}
+
+	output := redisTool(t, "redis-benchmark", address, "-q", "-n", "3200", "-c", "10", "-P", "16", "INCR", "demo")
+	has(t, output, "requests per second")
+	is(t, "a warning in "+output, strings.Contains(output, "WARNING"), false)
+	is(t, "the count after the benchmark", n.Get(demo).Field("id"), "3213")
+}
+
+func TestGoRedisPipelinesInBothProtocols(t *testing.T) {
+	n, address := serveRESP(t)
+	for protocol, mode := range map[int]string{2: "segment", 3: "strict"} {
+		n.Create(`{"biz_code":"` + mode + `","mode":"` + mode + `","step":7,"tokens":["caller-secret"]}`)
+		client := redis.NewClient(&redis.Options{Addr: address, Protocol: protocol, Password: "caller-secret", ClientName: "shop", DB: 2, ReadTimeout: testbed.Patience})
+		pipe := client.Pipeline()
+		for range 100 {
+			pipe.IncrBy(t.Context(), mode, 5)
+			pipe.Incr(t.Context(), mode)
+		}
+		answers, err := pipe.Exec(t.Context())
+		must(t, err)
+		for i, answer := range answers {
+			is(t, "an answer", answer.(*redis.IntCmd).Val(), int64(i/2*6+5+i%2))
+		}
+		must(t, client.Close())
+	}
+}
+
+func TestARedisConnectionCannotMakeTheNodeBuffer(t *testing.T) {
+	n, address := serveRESP(t)
+	say := func(pieces ...string) string {
+		conn, err := net.Dial("tcp", address)
+		must(t, err)
+		defer conn.Close()
+		must(t, conn.SetDeadline(time.Now().Add(testbed.Patience)))
+		for _, piece := range pieces {
+			_, _ = conn.Write([]byte(piece))
+		}
+		answer, err := io.ReadAll(conn)
+		must(t, err)
+		return string(answer)
+	}
+	is(t, "a command in pieces", say("*2\r\n$4\r\nIN", "CR\r\n$4\r\ndemo", "\r\nincr demo\nQUIT\r\n"), ":1\r\n:2\r\n+OK\r\n")
+	const huge = "*2\r\n$4\r\nINCR\r\n$999999999\r\n"
+	has(t, say(huge+strings.Repeat("x", 16<<10-len(huge))), "16 KiB")
+	has(t, say(strings.Repeat("x", 16<<10)), "16 KiB")
+	has(t, say("*1\r\n$9223372036854775807\r\n"), "Protocol error")
+	is(t, "the answer to a web page", say("POST / HTTP/1.1\r\nHost: x\r\n\r\nINCR demo\r\n"), "")
+	is(t, "the next ID", n.Get(demo).Field("id"), "3")
+
+	idle, err := net.Dial("tcp", address)
+	must(t, err)
+	defer idle.Close()
+	n.stop()
+}

@@ -1,0 +1,102 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+const (
+	maxBatch   = 100_000
+	maxIDBytes = 1024 // generous, since a pattern's IDs are free text
+)
+
+// Batch fetches count IDs of a biz of any kind, from 1 to 100,000. They are strings, since those of a
+// pattern or opaque biz are text. It does not use the ranges that [Client.Next] holds.
+func (c *Client) Batch(ctx context.Context, biz string, count int) ([]string, error) {
+	if err := checkBiz(biz); err != nil {
+		return nil, err
+	}
+	return batch(ctx, c, c.bizRequest("get", biz, count), count, asText)
+}
+
+// Snowflakes fetches count time-ordered IDs, from 1 to 100,000.
+func (c *Client) Snowflakes(ctx context.Context, count int) ([]int64, error) {
+	return batch(ctx, c, request{path: fmt.Sprintf("/snowflake/get?count=%d", count), stored: true}, count, asNumber)
+}
+
+// TaggedSnowflakes is [Client.Snowflakes] for a layout with a tag field, which it fills.
+func (c *Client) TaggedSnowflakes(ctx context.Context, tag int64, count int) ([]int64, error) {
+	return batch(ctx, c, request{path: fmt.Sprintf("/snowflake/get?count=%d&tag=%d", count, tag), stored: true}, count, asNumber)
+}
+
+// UUIDs fetches count UUIDs, from 1 to 100,000. The version is 7 for time-ordered ones, or 4 for random ones.
+func (c *Client) UUIDs(ctx context.Context, version, count int) ([]string, error) {
+	return batch(ctx, c, request{path: fmt.Sprintf("/uuid/get?count=%d&version=%d", count, version)}, count, asText)
+}
+
+// ObjectIDs fetches count MongoDB ObjectIds in hexadecimal, from 1 to 100,000.
+func (c *Client) ObjectIDs(ctx context.Context, count int) ([]string, error) {
+	return batch(ctx, c, request{path: fmt.Sprintf("/objectid/get?count=%d", count)}, count, asText)
+}
+
+func batch[ID any](ctx context.Context, c *Client, r request, count int, convert func(string) (ID, error)) ([]ID, error) {
+	if count < 1 || count > maxBatch {
+		return nil, invalid("count is %d, and must be 1 to %d", count, maxBatch)
+	}
+	var ids []ID
+	r.limit = int64(count) * maxIDBytes
+	r.parse = func(body []byte) (_ string, err error) {
+		var answer struct {
+			IDs []string `json:"ids"`
+		}
+		if err := json.Unmarshal(body, &answer); err != nil {
+			return "", err
+		}
+		if len(answer.IDs) != count {
+			return "", fmt.Errorf("%d IDs instead of %d", len(answer.IDs), count)
+		}
+		ids = make([]ID, count)
+		for i, text := range answer.IDs {
+			if ids[i], err = convert(text); err != nil {
+				return "", err
+			}
+		}
+		return "", nil
+	}
+	if err := c.call(ctx, r); err != nil {
+		return nil, err
+	}
+	return ids, nil
+}
+
+// call makes rounds until one is answered, patience runs out, or the context or the client ends.
+func (c *Client) call(ctx context.Context, r request) error {
+	if c.life.Err() != nil {
+		return ErrClosed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	err := c.pool.round(ctx, r)
+	for failures := 1; failures < patience && errors.Is(err, ErrUnavailable); failures++ {
+		if err = backOff(ctx, failures); err == nil {
+			err = c.pool.round(ctx, r)
+		}
+	}
+	if err != nil && c.life.Err() != nil {
+		return ErrClosed
+	}
+	return err
+}
+
+func asNumber(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) }
+
+func asText(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("an empty ID")
+	}
+	return text, nil
+}

@@ -1,0 +1,84 @@
+package client
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// The kinds of failure, for [errors.Is].
+var (
+	// ErrInvalid is a wrong argument or configuration, or Next on a biz that has no ranges to give.
+	ErrInvalid = errors.New("idmint: invalid request")
+	// ErrUnauthorized means that the biz needs a caller token, or another one.
+	ErrUnauthorized = errors.New("idmint: unauthorized")
+	// ErrUnknownBiz means that there is no such biz.
+	ErrUnknownBiz = errors.New("idmint: unknown biz")
+	// ErrExhausted means that the biz has reached its ceiling, or the snowflake layout its end.
+	ErrExhausted = errors.New("idmint: no IDs left")
+	// ErrHalted means that the biz has been stopped.
+	ErrHalted = errors.New("idmint: the biz is halted")
+	// ErrUnavailable means that no server gave a usable answer. A later call may succeed.
+	ErrUnavailable = errors.New("idmint: no server is available")
+	// ErrWrongStore comes with ErrUnavailable if a server did answer, but from another store than the one
+	// that the client's first IDs came from.
+	ErrWrongStore = errors.New("idmint: the server uses another store")
+	// ErrClosed means that Close has been called.
+	ErrClosed = errors.New("idmint: the client is closed")
+)
+
+// Error is an error answer of a server, for [errors.As].
+type Error struct {
+	Status int    // the HTTP status
+	Code   string // stable, such as "unknown_biz"; empty if the answer was not idmint's, but a proxy's
+	Detail string // what to do
+
+	maxCount int // the biz's limit, if that is why the request was refused
+}
+
+func (e *Error) Error() string {
+	if e.Code == "" {
+		return fmt.Sprintf("idmint: %d %s", e.Status, e.Detail)
+	}
+	return fmt.Sprintf("idmint: %d %s: %s", e.Status, e.Code, e.Detail)
+}
+
+// Is matches the sentinel of the error's kind.
+func (e *Error) Is(target error) bool {
+	switch e.Code {
+	case "invalid":
+		return target == ErrInvalid
+	case "unauthorized":
+		return target == ErrUnauthorized
+	case "unknown_biz":
+		return target == ErrUnknownBiz
+	case "exhausted":
+		return target == ErrExhausted
+	case "halted":
+		return target == ErrHalted
+	}
+	return target == ErrUnavailable && !e.refusal()
+}
+
+// refusal reports whether the fault is the request's, so that repeating it would not help.
+func (e *Error) refusal() bool {
+	return e.Code != "" && e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
+}
+
+func parseProblem(status int, body []byte) *Error {
+	var problem struct {
+		Code     string      `json:"code"`
+		Detail   string      `json:"detail"`
+		MaxCount json.Number `json:"max_count"`
+	}
+	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
+		return &Error{Status: status, Detail: http.StatusText(status)}
+	}
+	limit, _ := problem.MaxCount.Int64()
+	return &Error{Status: status, Code: problem.Code, Detail: problem.Detail, maxCount: int(max(0, min(limit, maxSize)))}
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,195 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestTheNextFetchStartsAtATenthAndOnlyOnce(t *testing.T) {
+	for _, piece := range []int64{1000, 10, 3, 1} {
+		with(t, Config{}, func(t *testing.T, f *fake) {
+			f.piece = piece
+			is(t, f.draw(10), 10)
+			is(t, f.seen(byCount), "100")
+			f.draw(1)
+			is(t, f.seen(byCount), "200")
+			is(t, f.draw(109), 120)
+			is(t, f.seen(byCount), "")
+			f.draw(1)
+			is(t, f.seen(byCount), "400")
+		})
+	}
+}
+
+func TestTheSizeFollowsDemand(t *testing.T) {
+	with(t, Config{Cover: time.Minute}, func(t *testing.T, f *fake) {
+		f.draw(3_000_000)
+		if counts := f.seen(byCount); !strings.HasSuffix(counts, " 409600 819200 1000000 1000000 1000000") {
+			t.Fatal(counts)
+		}
+		time.Sleep(90 * time.Second)
+		f.draw(1_000_000)
+		is(t, f.seen(byCount), "1000000")
+		time.Sleep(3 * time.Minute)
+		f.draw(750_000)
+		is(t, f.seen(byCount), "500000")
+	})
+}
+
+func TestMaxCountIsRemembered(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.maxCount = 30
+		is(t, f.draw(70), 70)
+		is(t, f.seen(byCount), "100 30 30 30 30")
+	})
+}
+
+func TestTheLastNumbersOfInt64AreIssued(t *testing.T) {
+	for _, stride := range []int64{1, 16} {
+		with(t, Config{}, func(t *testing.T, f *fake) {
+			f.stride, f.top = stride, math.MaxInt64-777*stride
+			for left := int64(776); left >= 0; left-- {
+				is(t, f.draw(1), math.MaxInt64-left*stride)
+			}
+			for range 3 {
+				fails(t, failure(f.Next(t.Context(), "order")), ErrExhausted)
+			}
+		})
+	}
+}
+
+func TestConcurrentCallersGetEachNumberOnce(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.piece, f.maxCount = 7, 50
+		ids := make([]int64, 64*500)
+		var callers sync.WaitGroup
+		for part := range slices.Chunk(ids, 500) {
+			callers.Go(func() {
+				for i := range part {
+					part[i], _ = f.Next(t.Context(), "order")
+				}
+			})
+		}
+		callers.Wait()
+		slices.Sort(ids)
+		for i, id := range ids {
+			is(t, id, int64(i+1))
+		}
+		synctest.Wait()
+		is(t, f.top <= int64(len(ids))+2*50, true)
+	})
+}
+
+func TestAnOutageIsRiddenOutAndEndsByItself(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.draw(11)
+		f.set("a", down)
+		is(t, f.draw(289), 300)
+		fails(t, failure(f.Next(t.Context(), "order")), ErrUnavailable)
+		f.seen(byHost)
+		time.Sleep(time.Minute)
+		if tries := strings.Count(f.seen(byHost), "a"); tries < 30 || tries > 63 {
+			t.Fatalf("%d tries in a minute", tries)
+		}
+		f.set("a", nil)
+		time.Sleep(maxBackoff)
+		is(t, f.seen(byCount), "400")
+		is(t, f.draw(1), 301)
+	})
+}
+
+func TestANodeWithoutItsDatabaseIsAskedForFewer(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.draw(11)
+		f.set("a", refuses(503, "store_unavailable"))
+		f.draw(289)
+		fails(t, failure(f.Next(t.Context(), "order")), ErrUnavailable)
+		is(t, f.seen(byCount), "100 200 400 200 100")
+	})
+}
+
+func TestAHaltLeavesHeldNumbersAndCanBeLifted(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.draw(1)
+		f.set("a", refuses(409, "halted"))
+		is(t, f.draw(99), 100)
+		fails(t, failure(f.Next(t.Context(), "order")), ErrHalted)
+		fails(t, failure(f.Next(t.Context(), "order")), ErrHalted)
+		f.seen(byCount)
+		f.set("a", nil)
+		is(t, f.draw(1), 101)
+		is(t, f.seen(byCount), "200") // refusals are not demand
+	})
+}
+
+func TestCodesThatNeverWorkedAreForgotten(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.set("a", refuses(404, "unknown_biz"))
+		fails(t, failure(f.Next(t.Context(), "one")), ErrUnknownBiz)
+		f.set("a", down)
+		fails(t, failure(f.Next(t.Context(), "two")), ErrUnavailable)
+		time.Sleep(time.Hour)
+		is(t, f.seen(byHost), "a a a a")
+		is(t, len(f.buffers), 0)
+	})
+}
+
+func TestEveryBizReachesTheFastPath(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		for i := range 3000 {
+			fails(t, failure(f.Next(t.Context(), fmt.Sprint("biz", i%1000))), nil)
+		}
+		is(t, len(*f.snapshot.Load()), 1000)
+	})
+}
+
+func TestACallerThatGivesUpLeavesTheFlightToOthers(t *testing.T) {
+	with(t, Config{Servers: []string{"http://a", "http://b"}}, func(t *testing.T, f *fake) {
+		f.set("a", hangs)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		fails(t, failure(f.Next(ctx, "order")), context.DeadlineExceeded)
+		is(t, f.draw(1), 1)
+		is(t, f.seen(byHost), "a b")
+	})
+}
+
+func TestNextAllocatesNothing(t *testing.T) {
+	with(t, Config{}, func(t *testing.T, f *fake) {
+		f.draw(15_000)
+		synctest.Wait()
+		is(t, testing.AllocsPerRun(1, func() {
+			for range 1000 {
+				_, _ = f.Next(context.Background(), "order")
+			}
+		}), 0)
+	})
+}
+
+func TestMalformedRangesAreDiscarded(t *testing.T) {
+	for _, ranges := range []string{
+		``,
+		`{"first":"1","last":"99","stride":1}`,
+		`{"first":"1","last":"101","stride":1}`,
+		`{"first":"1","last":"100","stride":0}`,
+		`{"first":"100","last":"1","stride":-1}`,
+		`{"first":"1","last":"200","stride":2}`,
+		`{"last":"99","stride":1}`,
+		`{"first":"-9223372036854775808","last":"9223372036854775807","stride":1}`,
+		`{"first":"1","last":"9223372036854775807","stride":1}`,
+		`{"first":"9223372036854775709","last":"9223372036854775808","stride":1}`,
+		`{"first":"1","last":"100","stride":1}` + strings.Repeat(" ", 1<<20),
+	} {
+		with(t, Config{}, func(t *testing.T, f *fake) {
+			f.set("a", answers(200, `{"store":"home","ranges":[`+ranges+`]}`))
+			fails(t, failure(f.Next(t.Context(), "order")), ErrUnavailable)
+		})
+	}
+}
