@@ -32,7 +32,7 @@ func (p process) copyCommand() *cobra.Command {
 	dryRun, asJSON := flags.Bool("dry-run", false, "show what would happen, and copy nothing"), jsonFlag(cmd)
 	cmd.MarkFlagsOneRequired("from", "to")
 	cmd.MarkFlagsMutuallyExclusive("from", "to")
-	cmd.RunE = p.withStores(p.configFlags(cmd, "mysql"), func(ctx context.Context, s *stores) error {
+	cmd.RunE = p.withStores(p.configFlags(cmd, "mysql", "etcd"), func(ctx context.Context, s *stores) error {
 		if configured := s.cfg.Segment.Table; *name == "" && configured.Dialect == *from+*to {
 			*name = configured.Name
 		}
@@ -51,6 +51,9 @@ func (p process) copyCommand() *cobra.Command {
 		recorded, err := s.prepareCopy(ctx, table)
 		if err != nil {
 			return err
+		}
+		if job.Foreign && recorded.Witness {
+			job.Witness = s.openRegistry(recorded.Location).(dao.Witness)
 		}
 		steps, err := job.Plan(ctx)
 		if err == nil && !*dryRun {

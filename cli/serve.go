@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -15,7 +14,7 @@ import (
 
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/handler"
-	"github.com/idmint/idmint/handler/resp"
+	"github.com/idmint/idmint/handler/metrics"
 	"github.com/idmint/idmint/handler/webhook"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
@@ -49,17 +48,10 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	if err := cfg.CheckServing(source.Now().UnixMilli()); err != nil {
 		return err
 	}
-	listeners := map[string]net.Listener{}
-	for key, address := range map[string]string{"listen": cfg.Listen, "resp-listen": cfg.RESPListen} {
-		if address == "" {
-			continue
-		}
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-		if err != nil {
-			return fmt.Errorf("%w; choose another address with --%s", err, key)
-		}
-		defer func() { _ = listener.Close() }()
-		listeners[key] = listener
+	listeners, err := listen(ctx, map[string]string{"listen": cfg.Listen, "admin.listen": cfg.AdminListen, "resp.listen": cfg.RESPListen})
+	defer listeners.close()
+	if err != nil {
+		return err
 	}
 	address := listeners["listen"].Addr().(*net.TCPAddr)
 	if cfg.Node == "" {
@@ -79,19 +71,7 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	// never touched makes it wait longer, and is not resident.
 	ballast := make([]byte, 3<<20)
 	defer runtime.KeepAlive(ballast)
-	servers := map[net.Listener]server{listeners["listen"]: handler.NewServer(n.api.Router(), cfg.RequestTimeout, log)}
-	if listener := listeners["resp-listen"]; listener != nil {
-		servers[listener] = resp.NewServer(n.catalog, version())
-		log.Info("the Redis protocol is on", zap.Stringer("address", listener.Addr()))
-	}
-	return n.run(ctx, servers, func(ctx context.Context) { p.greet(ctx, n, address) })
-}
-
-// server is one way in.
-type server interface {
-	Serve(net.Listener) error
-	// Stop lets requests finish until ctx ends.
-	Stop(ctx context.Context)
+	return n.run(ctx, n.servers(listeners), func(ctx context.Context) { p.greet(ctx, n, listeners) })
 }
 
 // node is one running idmint.
@@ -102,6 +82,7 @@ type node struct {
 	guard   *settings.Guard
 	catalog *biz.Catalog   // nil if segments are off
 	keeper  *worker.Keeper // nil if snowflake is off
+	metrics *metrics.Metrics
 	api     *handler.API
 }
 
@@ -134,9 +115,11 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 			zap.Int64("ids_per_second_per_worker", sf.Layout.PerTick()*1000/sf.Layout.TickMS), zap.String("lasts_until", clock.Format(sf.Layout.End())))
 	}
 	database, registry := s.kinds()
+	n.metrics = metrics.New(metrics.Config{Catalog: n.catalog, Keeper: n.keeper, Alarms: alarms, Version: version()})
 	n.api = handler.New(handler.Config{
 		Catalog: n.catalog, Keeper: n.keeper, ObjectIDs: objectid.New(source, rand.Int64N),
-		Guard: n.guard, Alarms: alarms, Log: log, Node: cfg.Node, Version: version(),
+		Guard: n.guard, Alarms: alarms, Log: log, Metrics: n.metrics, Node: cfg.Node, Version: version(),
+		Heartbeat: cfg.Snowflake.Heartbeat, AccessLog: cfg.Log.Access,
 		Database: database, Registry: registry, AdminTokens: tokens, WarnIfProxied: cfg.Embedded() && !cfg.Standalone,
 	})
 	log.Info("starting", zap.String("version", version()), zap.String("node", cfg.Node), zap.String("database", database), zap.String("registry", registry))
@@ -203,26 +186,4 @@ func (n *node) handBack(ctx context.Context) {
 		try("the worker ID was not released, and stays reserved for the horizon", n.keeper.Stop)
 	}
 	both.Wait()
-}
-
-// greet prints what to try, unless the node turns out to be unable to start.
-func (p process) greet(ctx context.Context, n *node, address *net.TCPAddr) {
-	if !n.guard.Started(ctx) {
-		return
-	}
-	host := address.String()
-	if address.IP.IsUnspecified() {
-		host = "localhost:" + strconv.Itoa(address.Port)
-	}
-	n.log.Info("listening", zap.Stringer("address", address))
-	p.say("idmint is serving. Try:")
-	if code := "<biz>"; n.catalog != nil {
-		if n.cfg.Embedded() {
-			code = demoBiz
-		}
-		p.say("  curl http://%s/segment/get/%s", host, code)
-	}
-	if n.keeper != nil {
-		p.say("  curl http://%s/snowflake/get", host)
-	}
 }

@@ -16,6 +16,7 @@ import (
 type Config struct {
 	Listen         string
 	RESPListen     string // empty if the Redis protocol is off
+	AdminListen    string // empty to use Listen
 	DataDir        string
 	Standalone     bool
 	Node           string // empty for the host name and port
@@ -27,6 +28,7 @@ type Config struct {
 	Log struct {
 		Level  zapcore.Level
 		Format string
+		Access bool
 	}
 	MySQL struct {
 		DSN     string // empty for the embedded store

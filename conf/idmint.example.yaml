@@ -15,8 +15,10 @@ resp:
 log:
   level: info
   format: auto            # console on a terminal, otherwise json
+  access: false           # a line for each HTTP request
 
 admin:
+  listen:                 # a separate address for the admin API, the dashboard and the metrics
   token:                  # one, or a list; default: <data_dir>/admin.token on the embedded store
   token_file:
 

@@ -53,6 +53,8 @@ func (c *Config) keys() []Key {
 	add("shutdown_delay", "0s", duration(&c.ShutdownDelay, "0s", "1h"), "how long to keep serving, unready, after SIGTERM")
 	add("log.level", "info", level(&c.Log.Level), "debug, info, warn or error")
 	add("log.format", "auto", oneOf(&c.Log.Format, "auto", "console", "json"), "console, json, or auto: console on a terminal")
+	add("log.access", "false", boolean(&c.Log.Access), "log a line for each HTTP request")
+	add("admin.listen", "", address(&c.AdminListen), "a separate address for the admin API, the dashboard and the metrics (default: as listen)")
 	secret("admin.token", list(&c.AdminTokens), "tokens for the admin API")
 	secret("alarm.webhook", webURL(&c.Webhook), "URL that gets a JSON POST for each alarm")
 

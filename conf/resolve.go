@@ -23,6 +23,9 @@ func (c *Config) resolve() error {
 	if !c.Etcd.InEtcd() {
 		c.Etcd.Prefix = ""
 	}
+	if c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0") {
+		c.AdminListen = ""
+	}
 	plaintext := slices.ContainsFunc(c.Etcd.Endpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
 	return errors.Join(
 		must(c.Segment.Enabled || c.Snowflake.Enabled, "segment.enabled and snowflake.enabled are both false, which leaves nothing to serve"),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -67,6 +68,11 @@ type Biz struct {
 	UpdateTime     time.Time
 }
 
+// TokenHashes lists Tokens.
+func (b Biz) TokenHashes() []string {
+	return strings.FieldsFunc(b.Tokens, func(r rune) bool { return r == ',' })
+}
+
 // HashToken is how a caller's token is stored.
 func HashToken(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
@@ -76,6 +82,7 @@ type Page struct {
 	Search     string // only rows whose code or description contains this text, in either ASCII case
 	Limit      int
 	Tombstones bool
+	Preloaded  bool // only rows with Preload
 }
 
 // Mark is a value of the store-wide change counter. The random token tells apart equal numbers
@@ -115,6 +122,9 @@ type Sequences interface {
 	// Change applies edit while no one else can write the row, and raises its version, its
 	// generation and the change counter. An error from edit is returned as it is, and writes nothing.
 	Change(ctx context.Context, code string, edit Edit) (Biz, error)
+	// ChangeAll is Change for many distinct codes, in order, and all or nothing. It also raises some
+	// periods to their MaxID, where they are lower.
+	ChangeAll(ctx context.Context, codes []string, edit Edit, periods []Counter) error
 	// Changes reports the admin changes after a mark.
 	Changes(ctx context.Context, since Mark) (Changes, error)
 }

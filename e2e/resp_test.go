@@ -91,7 +91,7 @@ func TestTakingOverFromRedisAndHandingBack(t *testing.T) {
 	must(t, err)
 	a.Create(fmt.Sprintf(`{"biz_code":"order","max_id":%d}`, count+margin))
 	moveCallers(ours)
-	last, err := old.GetSet(t.Context(), "order", "moved").Int64()
+	last, err := old.Do(t.Context(), "GETSET", "order", "moved").Int64()
 	must(t, expect(err == nil && last <= count+margin, "Redis reached %d: %v", last, err))
 	must(t, expect(old.Incr(t.Context(), "order").Err() != nil, "Redis still counts"))
 

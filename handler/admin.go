@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
@@ -21,13 +20,13 @@ const (
 )
 
 // admin puts a route behind the token, on loopback too: behind nginx, every caller is loopback.
-func (api *API) admin(serve endpoint) gin.HandlerFunc {
-	return api.route(func(c *gin.Context) error {
-		if err := api.authorize(bearer(c)); err != nil {
+func (api *API) admin(serve func(*gin.Context) error) endpoint {
+	return func(x Exchange) error {
+		if err := api.authorize(bearer(x)); err != nil {
 			return err
 		}
-		return serve(c)
-	})
+		return serve(x.(ginExchange).c)
+	}
 }
 
 func (api *API) authorize(token string) error {
@@ -69,6 +68,8 @@ type bizView struct {
 	RewoundFrom int64      `json:"rewound_from,string,omitempty"`
 	Version     int64      `json:"version,string"`
 	UpdateTime  string     `json:"update_time"`
+	Preload     bool       `json:"preload"`
+	Usage       *usageView `json:"usage,omitempty"`
 }
 
 // opaqueView never shows the key.
@@ -86,13 +87,13 @@ func viewBiz(row dao.Biz) bizView {
 		Code: row.Code, MaxID: row.MaxID, Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom,
 		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: opaqueView{row.OpaqueDigits},
-		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, TokenCount: len(strings.FieldsFunc(row.Tokens, func(r rune) bool { return r == ',' })),
+		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, TokenCount: len(row.TokenHashes()), Preload: row.Preload,
 		Version: row.Version, UpdateTime: clock.Format(row.UpdateTime.UnixMilli()),
 	}
 }
 
 func readBizBody(c *gin.Context) (bizBody, error) {
-	body, err := readBody(c, maxAdminBytes)
+	body, err := readText(ginExchange{c}, maxAdminBytes)
 	if err != nil {
 		return bizBody{}, err
 	}
@@ -138,7 +139,7 @@ func (api *API) getBiz(c *gin.Context) error {
 	period, err := api.cfg.Catalog.PresentPeriod(c.Request.Context(), row)
 	if err == nil {
 		view := viewBiz(row)
-		view.Period = periodView{period.Period, period.MaxID}
+		view.Period, view.Usage = periodView{period.Period, period.MaxID}, api.viewUsage(api.cfg.Catalog.Usage(row))
 		c.JSON(http.StatusOK, view)
 	}
 	return err
@@ -164,10 +165,12 @@ func (api *API) deleteBiz(c *gin.Context) error {
 }
 
 func (api *API) listBizs(c *gin.Context) error {
-	page, err := parsePage(c.Request.URL.RawQuery)
+	page, limit := dao.Page{}, int64(defaultPage)
+	err := parseOptions(c, options{"after": verbatim(&page.After), "search": verbatim(&page.Search), "limit": between(&limit, 1, maxPage)})
 	if err != nil {
 		return err
 	}
+	page.Limit, page.Search = int(limit), strings.TrimSpace(page.Search)
 	rows, next, err := api.cfg.Catalog.List(c.Request.Context(), page)
 	if err != nil {
 		return err
@@ -175,39 +178,12 @@ func (api *API) listBizs(c *gin.Context) error {
 	list := struct {
 		Items []bizView `json:"items"`
 		Next  string    `json:"next"`
-	}{make([]bizView, len(rows)), next}
+		Node  string    `json:"node"`
+	}{make([]bizView, len(rows)), next, api.cfg.Node}
 	for i, row := range rows {
 		list.Items[i] = viewBiz(row)
+		list.Items[i].Usage = api.viewUsage(api.cfg.Catalog.Usage(row))
 	}
 	c.JSON(http.StatusOK, list)
 	return nil
-}
-
-// parsePage refuses an unknown parameter, since a misspelt `after` would page for ever.
-func parsePage(raw string) (dao.Page, error) {
-	page := dao.Page{Limit: defaultPage}
-	values, err := url.ParseQuery(raw)
-	if err != nil {
-		return page, invalid("the query is malformed: %v", err)
-	}
-	for name := range values {
-		value := values.Get(name)
-		switch {
-		case !utf8.ValidString(value):
-			return page, invalid("%.40q is not UTF-8 text", name)
-		case name == "after":
-			page.After = value
-		case name == "search":
-			page.Search = strings.TrimSpace(value)
-		case name == "limit":
-			limit, err := parseBetween(name, value, 1, maxPage)
-			if err != nil {
-				return page, err
-			}
-			page.Limit = int(limit)
-		default:
-			return page, invalid("%.40q is not a parameter of this route; it takes search, limit and after", name)
-		}
-	}
-	return page, nil
 }

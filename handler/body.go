@@ -5,11 +5,8 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net/http"
 	"strconv"
 	"strings"
-
-	"github.com/gin-gonic/gin"
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -21,13 +18,29 @@ const (
 	maxFormBytes  = 4 << 10
 )
 
-func readBody(c *gin.Context, limit int64) (string, error) {
-	raw, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return "", service.Fail(errTooLarge, "the body is over this route's limit of %d KiB", limit>>10)
+func readBytes(x Exchange, limit int64) ([]byte, error) {
+	if x.Body() == nil {
+		return nil, nil
 	}
+	raw, err := io.ReadAll(io.LimitReader(x.Body(), limit+1))
+	switch {
+	case int64(len(raw)) > limit:
+		return nil, TooLarge(limit)
+	case err != nil:
+		return nil, invalid("the body was cut off, or too slow")
+	}
+	return raw, nil
+}
+
+// TooLarge is the error for a body over a limit.
+func TooLarge(limit int64) error {
+	return service.Fail(errTooLarge, "the body is over this route's limit of %d KiB", limit>>10)
+}
+
+func readText(x Exchange, limit int64) (string, error) {
+	raw, err := readBytes(x, limit)
 	if err != nil {
-		return "", invalid("the body was cut off, or too slow")
+		return "", err
 	}
 	body, err := text.Decode(raw)
 	if err != nil {
@@ -53,6 +66,9 @@ func (b *bizBody) fields() map[string]func(json.RawMessage) error {
 		"description": into(&b.Description, "a string"),
 		"mode":        into(&b.Mode, "a string"),
 		"halted":      into(&b.Halted, "true or false"),
+		"preload":     into(&b.Preload, "true or false"),
+		"stride":      intoInt(&b.Stride),
+		"residue":     intoInt(&b.Residue),
 		"pattern":     into(&b.Pattern, "a string"),
 		"timezone":    into(&b.Timezone, "a string"),
 		"max_count":   intoInt(&b.MaxCount),

@@ -13,16 +13,14 @@ const (
 	reading = iota // a request's headers
 	serving        // its body, its work and its answer
 	idle
+	lengthy // an import, an export or a profile
 	phases
 )
 
 // timeouts is how long each phase may last.
 type timeouts [phases]time.Duration
 
-const (
-	watchEvery = time.Second
-	wholeSize  = 65 << 10 // an answer up to this size leaves in one write
-)
+const watchEvery = time.Second
 
 // conn is a connection that times itself out, and can gather writes.
 //
@@ -31,6 +29,7 @@ const (
 type conn struct {
 	net.Conn
 	timeouts *timeouts
+	buffers  *sync.Pool    // of *[]byte
 	step     atomic.Uint64 // grows with each change of phase. Modulo phases, it is the phase
 
 	mu    sync.Mutex
@@ -43,8 +42,8 @@ type conn struct {
 
 type connKey struct{}
 
-func newConn(raw net.Conn, t *timeouts) *conn {
-	c := &conn{Conn: raw, timeouts: t}
+func newConn(raw net.Conn, t *timeouts, buffers *sync.Pool) *conn {
+	c := &conn{Conn: raw, timeouts: t, buffers: buffers}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer = time.AfterFunc(watchEvery, c.watch)
@@ -94,14 +93,21 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// gather runs write with its output collected in buffer, and then sent. net/http sends an answer over
-// 4 KiB in pieces. If the node is killed between two, nginx has begun to pass the answer on, and
-// cannot ask another node.
-func gather(r *http.Request, buffer *[]byte, write func()) {
-	c := r.Context().Value(connKey{}).(*conn)
-	c.gathered = buffer
+func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn) }
+
+// allowTime gives a request, which must be an admin's, longer than others get.
+func allowTime(r *http.Request) { connOf(r).enter(lengthy) }
+
+// gather runs write with its output collected, and then sent. net/http sends an answer over 4 KiB in
+// pieces. If the node is killed between two, nginx has begun to pass the answer on, and cannot ask
+// another node.
+func gather(r *http.Request, write func()) {
+	c := connOf(r)
+	c.gathered = c.buffers.Get().(*[]byte)
 	write()
-	_ = c.flush() // the caller has gone, which net/http will notice
+	_, _ = c.Conn.Write(*c.gathered) // if the caller has gone, net/http will notice
+	*c.gathered = (*c.gathered)[:0]
+	c.buffers.Put(c.gathered)
 	c.gathered = nil
 }
 
@@ -109,14 +115,6 @@ func (c *conn) Write(p []byte) (int, error) {
 	if c.gathered == nil {
 		return c.Conn.Write(p)
 	}
-	if *c.gathered = append(*c.gathered, p...); len(*c.gathered) < wholeSize {
-		return len(p), nil
-	}
-	return len(p), c.flush()
-}
-
-func (c *conn) flush() error {
-	_, err := c.Conn.Write(*c.gathered)
-	*c.gathered = (*c.gathered)[:0]
-	return err
+	*c.gathered = append(*c.gathered, p...)
+	return len(p), nil
 }

@@ -2,12 +2,14 @@ package handler
 
 import (
 	"io"
+	"sync"
 
 	"github.com/idmint/idmint/service"
 )
 
-// chunkSize bounds the memory of an answer in flight, however many IDs it has.
-const chunkSize = 16 << 10
+// chunkSize bounds the memory of an answer in flight, however many IDs it has. An answer up to this
+// size leaves in one write.
+const chunkSize = 64 << 10
 
 // shape is the text around and between the IDs of an answer.
 type shape struct {
@@ -40,30 +42,59 @@ func (s *shapes) of(q query) *shape {
 	return &s.one
 }
 
-// scratch is the reusable memory of one request.
-type scratch struct {
-	batch           service.Batch
-	chunk, gathered []byte
+// answer is the reusable memory of one request. It reads as the text of its batch, which that uses up.
+type answer struct {
+	pool   *sync.Pool
+	batch  service.Batch
+	shape  *shape
+	done   int // ranges of the batch that have been encoded
+	chunk  []byte
+	unread []byte
 }
 
-// length is that of the whole answer.
-func (s *scratch) length(shape *shape) int64 {
-	ids, bytes := s.batch.Size()
-	return bytes + (ids-1)*int64(len(shape.between)) + int64(len(shape.open)+len(shape.close))
+// length is that of the whole text, before any is encoded.
+func (a *answer) length() int64 {
+	ids, bytes := a.batch.Size()
+	return bytes + (ids-1)*int64(len(a.shape.between)) + int64(len(a.shape.open)+len(a.shape.close))
 }
 
-// encode writes the batch. If the caller has gone, its IDs are a gap.
-func (s *scratch) encode(w io.Writer, shape *shape) {
-	chunk, before := s.chunk[:0], shape.open
-	for n := range s.batch.Numbers() {
-		chunk, before = s.batch.Append(append(chunk, before...), n), shape.between
-		if len(chunk) >= chunkSize {
-			if _, err := w.Write(chunk); err != nil {
-				return
-			}
-			chunk = chunk[:0]
+// begin encodes the first chunk, and reports whether that is all.
+func (a *answer) begin() (whole bool) {
+	a.done = 0
+	a.encode(a.shape.open)
+	return a.done == len(a.batch.Ranges)
+}
+
+func (a *answer) encode(before string) {
+	chunk := a.chunk[:0]
+	for ; a.done < len(a.batch.Ranges) && len(chunk) < chunkSize; before = a.shape.between {
+		r := &a.batch.Ranges[a.done]
+		var n int64
+		if chunk, n = a.batch.AppendRange(append(chunk, before...), *r, a.shape.between, chunkSize); n == r.Len() {
+			a.done++
+		} else {
+			*r = r.Skip(n)
 		}
 	}
-	s.chunk = append(chunk, shape.close...)
-	_, _ = w.Write(s.chunk)
+	if a.done == len(a.batch.Ranges) {
+		chunk = append(chunk, a.shape.close...)
+	}
+	a.chunk, a.unread = chunk, chunk
+}
+
+func (a *answer) Read(p []byte) (int, error) {
+	if len(a.unread) == 0 {
+		if a.done == len(a.batch.Ranges) {
+			return 0, io.EOF
+		}
+		a.encode(a.shape.between)
+	}
+	n := copy(p, a.unread)
+	a.unread = a.unread[n:]
+	return n, nil
+}
+
+func (a *answer) Close() error {
+	a.pool.Put(a)
+	return nil
 }

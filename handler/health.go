@@ -2,11 +2,8 @@ package handler
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/gin-gonic/gin"
 
 	"github.com/idmint/idmint/service"
 )
@@ -26,25 +23,20 @@ type readiness struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-func healthz(c *gin.Context) error {
-	c.JSON(http.StatusOK, readiness{Status: "ok"})
-	return nil
-}
+func healthz(x Exchange) error { return sendOK(x, readiness{Status: "ok"}) }
 
 // readyz speaks for one generator, or for all that are enabled.
 func (api *API) readyz(generator string) endpoint {
-	return func(c *gin.Context) error {
+	return func(x Exchange) error {
 		r := api.readiness(generator)
 		if r.Status != stateReady && r.Status != stateDegraded {
 			return service.Fail(errNotReady, "%s", strings.TrimSuffix("this node is "+r.Status+": "+r.Detail, ": "))
 		}
-		c.JSON(http.StatusOK, r)
-		return nil
+		return sendOK(x, r)
 	}
 }
 
-// readiness is lenient, so that an orchestrator does not remove every node while they still hold IDs.
-func (api *API) readiness(only string) readiness {
+func (api *API) healths(only string) map[string]service.Health {
 	healths := map[string]service.Health{}
 	if api.cfg.Catalog != nil && only != "snowflake" {
 		healths["segment"] = api.cfg.Catalog.Health(api.cfg.Guard.Status().Health)
@@ -52,6 +44,20 @@ func (api *API) readiness(only string) readiness {
 	if api.cfg.Keeper != nil && only != "segment" {
 		healths["snowflake"] = api.cfg.Keeper.Status().Health
 	}
+	return healths
+}
+
+func (api *API) servingGenerators() map[string]bool {
+	serving := map[string]bool{}
+	for name, h := range api.healths("") {
+		serving[name] = h.Serving
+	}
+	return serving
+}
+
+// readiness is lenient, so that an orchestrator does not remove every node while they still hold IDs.
+func (api *API) readiness(only string) readiness {
+	healths := api.healths(only)
 	var starting, serving bool
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(healths)) {

@@ -3,159 +3,164 @@ package handler
 import (
 	"cmp"
 	"net/http"
-	"strconv"
 	"strings"
-
-	"github.com/gin-gonic/gin"
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 )
 
 // source draws what a query asks for. For HEAD it gets no batch, and only says whether it would refuse.
-type source func(c *gin.Context, q query, batch *service.Batch) error
+type source func(x Exchange, q query, batch *service.Batch) error
 
-func (api *API) fromBiz(c *gin.Context, q query, batch *service.Batch) error {
-	return api.drawBiz(c, biz.Request{Code: c.Param("biz"), Count: q.count, Token: q.token}, batch)
+func (api *API) fromBiz(x Exchange, q query, batch *service.Batch) error {
+	return api.drawBiz(x, biz.Request{Code: x.Param(), Count: q.count, Token: q.token}, batch)
 }
 
-func (api *API) drawBiz(c *gin.Context, r biz.Request, batch *service.Batch) error {
+func (api *API) drawBiz(x Exchange, r biz.Request, batch *service.Batch) error {
 	if batch == nil {
-		return api.cfg.Catalog.Check(c.Request.Context(), r)
+		return api.cfg.Catalog.Check(x.Context(), r)
 	}
-	return api.cfg.Catalog.Draw(c.Request.Context(), r, batch)
+	return api.cfg.Catalog.Draw(x.Context(), r, batch)
 }
 
-func (api *API) fromSnowflake(c *gin.Context, q query, batch *service.Batch) error {
+func (api *API) fromSnowflake(x Exchange, q query, batch *service.Batch) error {
 	keeper := api.cfg.Keeper
-	if batch != nil {
-		return keeper.Draw(c.Request.Context(), q.count, q.tag, batch)
+	if batch == nil {
+		if status := keeper.Status(); !status.Serving {
+			return status.Problem
+		}
+		return keeper.Check(q.count, q.tag)
 	}
-	if status := keeper.Status(); !status.Serving {
-		return status.Problem
-	}
-	return keeper.Check(q.count, q.tag)
-}
-
-func fromUUIDs(_ *gin.Context, q query, batch *service.Batch) error {
-	if batch != nil {
-		q.uuid.Draw(q.count, batch)
-	}
-	return nil
-}
-
-func (api *API) fromObjectIDs(_ *gin.Context, q query, batch *service.Batch) error {
-	if batch != nil {
-		api.cfg.ObjectIDs.Draw(q.count, batch)
-	}
-	return nil
-}
-
-func (api *API) snowflakeDecode(c *gin.Context) error {
-	parts, err := api.cfg.Keeper.Layout().Decode(c.Param("id"))
+	err := keeper.Draw(x.Context(), q.count, q.tag, batch)
 	if err == nil {
-		c.JSON(http.StatusOK, parts)
+		api.cfg.Metrics.Snowflakes.Add(q.count)
 	}
 	return err
 }
 
+func (api *API) fromUUIDs(_ Exchange, q query, batch *service.Batch) error {
+	if batch != nil {
+		q.uuid.Draw(q.count, batch)
+		api.cfg.Metrics.UUIDs.Add(q.count)
+	}
+	return nil
+}
+
+func (api *API) fromObjectIDs(_ Exchange, q query, batch *service.Batch) error {
+	if batch != nil {
+		api.cfg.ObjectIDs.Draw(q.count, batch)
+		api.cfg.Metrics.ObjectIDs.Add(q.count)
+	}
+	return nil
+}
+
+func (api *API) snowflakeDecode(x Exchange) error {
+	parts, err := api.cfg.Keeper.Layout().Decode(x.Param())
+	if err != nil {
+		return err
+	}
+	return sendOK(x, parts)
+}
+
 // ids is an ID route.
-func (api *API) ids(draw source) gin.HandlerFunc {
-	return api.route(func(c *gin.Context) error {
-		q, err := readQuery(c, maxCount)
+func (api *API) ids(draw source) endpoint {
+	return func(x Exchange) error {
+		q, err := readQuery(x, maxCount)
 		if err != nil {
 			return err
 		}
-		return api.issue(c, q, api.shapes.of(q), draw)
-	})
+		return api.issue(x, q, api.shapes.of(q), draw)
+	}
 }
 
 // issue draws and writes an answer.
-func (api *API) issue(c *gin.Context, q query, shape *shape, draw source) error {
-	header := c.Writer.Header()
-	header["Content-Type"] = shape.contentType
-	if c.Request.Method == http.MethodHead {
-		return draw(c, q, nil)
+func (api *API) issue(x Exchange, q query, shape *shape, draw source) error {
+	x.SetHeader("Content-Type", shape.contentType)
+	if x.Method() == http.MethodHead {
+		return draw(x, q, nil)
 	}
-	s := api.scratch.Get().(*scratch)
-	defer api.scratch.Put(s)
-	s.batch.Reset()
-	if err := draw(c, q, &s.batch); err != nil {
+	a := api.answers.Get().(*answer)
+	a.batch.Reset()
+	a.shape = shape
+	if err := draw(x, q, &a.batch); err != nil {
+		_ = a.Close()
 		return err
 	}
-	if !q.many {
-		s.encode(c.Writer, shape)
+	var length int64
+	if q.many {
+		// Without a length, a list that was cut off could end in half an ID, which is another ID.
+		length = a.length()
+		x.SetHeader("Idmint-Store", []string{api.cfg.Guard.Deployment()})
+	}
+	if !a.begin() {
+		x.Stream(length, a)
 		return nil
 	}
-	// Without a length, a list that was cut off could end in half an ID, which is another ID.
-	header.Set("Content-Length", strconv.FormatInt(s.length(shape), 10))
-	header.Set("Idmint-Store", api.cfg.Guard.Deployment())
-	gather(c.Request, &s.gathered, func() {
-		s.encode(c.Writer, shape)
-		c.Writer.Flush()
-	})
-	return nil
+	x.Send(http.StatusOK, a.chunk)
+	return a.Close()
+}
+
+type rangeView struct {
+	First  int64 `json:"first,string"`
+	Last   int64 `json:"last,string"`
+	Stride int64 `json:"stride"`
 }
 
 // segmentRange hands out ranges for an application to hold. The store's identity lets it tell apart
 // two deployments, whose ranges would overlap.
-func (api *API) segmentRange(c *gin.Context) error {
-	q, err := readQuery(c, maxRangeCount)
+func (api *API) segmentRange(x Exchange) error {
+	q, err := readQuery(x, maxRangeCount)
 	if err != nil {
 		return err
 	}
-	r := biz.Request{Code: c.Param("biz"), Count: q.count, Token: q.token, Needs: biz.Plain | biz.Held}
-	if c.Request.Method == http.MethodHead {
-		return api.drawBiz(c, r, nil)
+	r := biz.Request{Code: x.Param(), Count: q.count, Token: q.token, Needs: biz.Plain | biz.Held}
+	if x.Method() == http.MethodHead {
+		return api.drawBiz(x, r, nil)
 	}
 	var batch service.Batch
-	if err := api.drawBiz(c, r, &batch); err != nil {
+	if err := api.drawBiz(x, r, &batch); err != nil {
 		return err
 	}
-	answer := struct {
+	view := struct {
 		Ranges []rangeView `json:"ranges"`
 		Store  string      `json:"store"`
 	}{Store: api.cfg.Guard.Deployment()}
 	for _, r := range batch.Ranges {
-		if last := len(answer.Ranges) - 1; last >= 0 && answer.Ranges[last].Last == r.First-r.Stride {
-			answer.Ranges[last].Last = r.Last
+		if last := len(view.Ranges) - 1; last >= 0 && view.Ranges[last].Last == r.First-r.Stride {
+			view.Ranges[last].Last = r.Last
 		} else {
-			answer.Ranges = append(answer.Ranges, rangeView(r))
+			view.Ranges = append(view.Ranges, rangeView(r))
 		}
 	}
-	c.JSON(http.StatusOK, answer)
-	return nil
+	return sendOK(x, view)
 }
 
 // rawQuery is the parameters in the URL, and those of a form in the body of a POST.
-func rawQuery(c *gin.Context) (string, error) {
-	r := c.Request
-	if r.Method != http.MethodPost || r.ContentLength == 0 {
-		return r.URL.RawQuery, nil
+func rawQuery(x Exchange) (string, error) {
+	if x.Method() != http.MethodPost || x.Body() == nil {
+		return x.Query(), nil
 	}
-	body, err := readBody(c, maxFormBytes)
+	body, err := readText(x, maxFormBytes)
 	if strings.HasPrefix(body, "{") && strings.Trim(body, "{} \t\r\n") != "" {
 		return "", invalid("this route takes no JSON; put parameters in the query, as in ?count=3")
 	}
-	return r.URL.RawQuery + "&" + body, err
+	return x.Query() + "&" + body, err
 }
 
-func readQuery(c *gin.Context, most int64) (query, error) {
-	raw, err := rawQuery(c)
+func readQuery(x Exchange, most int64) (query, error) {
+	raw, err := rawQuery(x)
 	if err != nil {
 		return query{}, err
 	}
-	q, err := parseQuery(raw, strings.Join(c.Request.Header["Accept"], ","), most)
-	q.token = cmp.Or(q.token, bearer(c))
+	q, err := parseQuery(raw, x.Header("Accept"), most)
+	q.token = cmp.Or(q.token, bearer(x))
 	return q, err
 }
 
 // bearer is the token in the Authorization header, or empty.
-func bearer(c *gin.Context) string {
-	if values := c.Request.Header["Authorization"]; len(values) > 0 {
-		if scheme, token, _ := strings.Cut(values[0], " "); strings.EqualFold(scheme, "Bearer") {
-			return strings.TrimSpace(token)
-		}
+func bearer(x Exchange) string {
+	if scheme, token, _ := strings.Cut(x.Header("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
 	}
 	return ""
 }

@@ -1,10 +1,11 @@
 package handler
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"net/http"
 
-	"github.com/gin-gonic/gin"
 	"go.uber.org/zap"
 
 	"github.com/idmint/idmint/service"
@@ -19,20 +20,22 @@ var (
 	errNotReady = errors.New("not ready")
 )
 
-// problem is an error in the form of RFC 9457.
-type problem struct {
+// Problem is an error in the form of RFC 9457.
+type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
 	// MaxCount is there when a count was above a biz's own limit, so that a client can ask for that.
 	MaxCount biz.MaxCountError `json:"max_count,omitempty"`
+	// Errors is there when an import was refused.
+	Errors biz.LineErrors `json:"errors,omitempty"`
 }
 
 // toProblem is the one table from errors to statuses. 503 always means that another node, or a
 // later try, may succeed.
-func toProblem(err error) problem {
-	p := problem{Status: http.StatusInternalServerError, Code: "internal", Detail: service.Detail(err)}
+func toProblem(err error) Problem {
+	p := Problem{Status: http.StatusInternalServerError, Code: "internal", Detail: service.Detail(err)}
 	for _, row := range []struct {
 		kind   error
 		status int
@@ -60,6 +63,7 @@ func toProblem(err error) problem {
 		}
 	}
 	p.MaxCount, _ = errors.AsType[biz.MaxCountError](err)
+	p.Errors, _ = errors.AsType[biz.LineErrors](err)
 	p.Title = http.StatusText(p.Status)
 	return p
 }
@@ -67,18 +71,28 @@ func toProblem(err error) problem {
 // Code is the stable name of an error.
 func Code(err error) string { return toProblem(err).Code }
 
-func (api *API) writeProblem(c *gin.Context, err error) {
+func (api *API) writeProblem(x Exchange, route string, err error) (code string) {
 	p := toProblem(err)
+	if p.Status == http.StatusInternalServerError {
+		api.cfg.Log.Error("a request failed", zap.String("route", route), zap.Error(err))
+	}
+	if _, done := errors.AsType[answered](err); done {
+		return p.Code
+	}
 	switch p.Status {
 	case http.StatusServiceUnavailable:
-		c.Header("Retry-After", "1")
+		x.SetHeader("Retry-After", []string{"1"})
 	case http.StatusUnauthorized:
-		c.Header("WWW-Authenticate", "Bearer")
-	case http.StatusInternalServerError:
-		api.cfg.Log.Error("a request failed", zap.String("route", c.FullPath()), zap.Error(err))
+		x.SetHeader("Www-Authenticate", []string{"Bearer"})
 	}
-	c.Header("Content-Type", "application/problem+json")
-	c.PureJSON(p.Status, p)
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // people read details such as <biz> in a terminal
+	_ = encoder.Encode(p)
+	x.SetHeader("Content-Type", []string{"application/problem+json"})
+	x.SetHeader("X-Content-Type-Options", []string{"nosniff"})
+	x.Send(p.Status, body.Bytes())
+	return p.Code
 }
 
 func invalid(format string, args ...any) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -37,13 +38,16 @@ func NewServer(h http.Handler, requestTimeout time.Duration, log *zap.Logger) Se
 		timeouts: timeouts{
 			reading: 10 * time.Second,
 			serving: 30*time.Second + requestTimeout,
+			lengthy: 10 * time.Minute,
 			idle:    75 * time.Second, // longer than nginx keeps an upstream connection
 		},
 	}
 }
 
 // Serve serves until Stop.
-func (s Server) Serve(l net.Listener) error { return s.http.Serve(listener{l, &s.timeouts}) }
+func (s Server) Serve(l net.Listener) error {
+	return s.http.Serve(listener{l, &s.timeouts, &sync.Pool{New: func() any { return new([]byte) }}})
+}
 
 // Stop closes the listener, and lets requests finish until ctx ends.
 func (s Server) Stop(ctx context.Context) {
@@ -55,6 +59,7 @@ func (s Server) Stop(ctx context.Context) {
 type listener struct {
 	net.Listener
 	timeouts *timeouts
+	buffers  *sync.Pool
 }
 
 func (l listener) Accept() (net.Conn, error) {
@@ -62,5 +67,5 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newConn(c, l.timeouts), nil
+	return newConn(c, l.timeouts, l.buffers), nil
 }

@@ -74,7 +74,7 @@ func TestABusyConnectionStaysOpenAndGetsAnswersWhole(t *testing.T) {
 		body := strings.Repeat("x", 64<<10)
 		client := dial(t, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Length", "65536")
-			gather(r, new([]byte), func() {
+			gather(r, func() {
 				_, _ = io.WriteString(w, body)
 				w.(http.Flusher).Flush()
 			})

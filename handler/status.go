@@ -1,19 +1,15 @@
 package handler
 
 import (
-	"cmp"
 	"net/http"
-	"slices"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/worker"
 )
-
-// maxBuffers bounds the buffers in a status.
-const maxBuffers = 1000
 
 type statusView struct {
 	Node    string `json:"node"`
@@ -30,23 +26,6 @@ type storeView struct {
 	Kind     string `json:"kind"`
 	Identity string `json:"identity"`
 	Problem  string `json:"problem,omitempty"`
-}
-
-type segmentView struct {
-	Bizs    int          `json:"bizs"`
-	Buffers []bufferView `json:"buffers"`
-}
-
-type bufferView struct {
-	Code   string      `json:"biz_code"`
-	Left   int64       `json:"left,string"`
-	Ranges []rangeView `json:"ranges"`
-}
-
-type rangeView struct {
-	First  int64 `json:"first,string"`
-	Last   int64 `json:"last,string"`
-	Stride int64 `json:"stride"`
 }
 
 type snowflakeView struct {
@@ -94,32 +73,14 @@ func describe(err error) string {
 	return err.Error()
 }
 
-func (api *API) viewSegment(only string) *segmentView {
-	view := &segmentView{Buffers: []bufferView{}}
-	for code, held := range api.cfg.Catalog.Holdings() {
-		view.Bizs++
-		if only != "" && code != only {
-			continue
-		}
-		buffer := bufferView{Code: code}
-		for _, r := range held {
-			buffer.Left += r.Len()
-			buffer.Ranges = append(buffer.Ranges, rangeView(r))
-		}
-		view.Buffers = append(view.Buffers, buffer)
-	}
-	slices.SortFunc(view.Buffers, func(a, b bufferView) int { return cmp.Compare(a.Code, b.Code) })
-	view.Buffers = view.Buffers[:min(len(view.Buffers), maxBuffers)]
-	return view
-}
-
 type workerView struct {
-	Worker        int64  `json:"worker"`
-	Node          string `json:"node"`
-	Live          bool   `json:"live"`
-	Owner         string `json:"owner"`
-	LastSeen      string `json:"last_seen"`
-	ReservedUntil string `json:"reserved_until"`
+	Worker            int64  `json:"worker"`
+	Node              string `json:"node"`
+	Live              bool   `json:"live"`
+	Owner             string `json:"owner"`
+	LastSeen          string `json:"last_seen"`
+	ReservedUntil     string `json:"reserved_until"`
+	ClockDifferenceMS *int64 `json:"clock_difference_ms"`
 }
 
 func (api *API) workers(c *gin.Context) error {
@@ -130,8 +91,12 @@ func (api *API) workers(c *gin.Context) error {
 	list := struct {
 		Items []workerView `json:"items"`
 	}{make([]workerView, len(workers))}
+	now := api.cfg.Keeper.Status().Reading.Wall
 	for i, w := range workers {
-		list.Items[i] = workerView{w.ID, w.Node, w.Live, w.Owner, clock.Format(w.LastSeen), clock.Format(w.ReservedUntil)}
+		list.Items[i] = workerView{w.ID, w.Node, w.Live, w.Owner, clock.Format(w.LastSeen), clock.Format(w.ReservedUntil), nil}
+		if w.Live {
+			list.Items[i].ClockDifferenceMS = new(worker.ClockDifference(w, now, api.cfg.Heartbeat).Milliseconds())
+		}
 	}
 	c.JSON(http.StatusOK, list)
 	return nil

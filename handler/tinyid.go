@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gin-gonic/gin"
-
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -38,36 +36,37 @@ type tinyidSegment struct {
 	Remainder int64 `json:"remainder"`
 }
 
-func readForm(c *gin.Context) (url.Values, error) {
-	raw, err := rawQuery(c)
+func readForm(x Exchange) (url.Values, error) {
+	raw, err := rawQuery(x)
 	form, _ := url.ParseQuery(raw) // a malformed pair is left out, and then missed
 	return form, err
 }
 
 // tinyid is one of Tinyid's routes, with an envelope or in the Simple form. Its errors are HTTP 200,
 // because its clients parse them.
-func (api *API) tinyid(serve func(*gin.Context, biz.Request, url.Values, bool) error, envelope bool) gin.HandlerFunc {
-	return api.route(func(c *gin.Context) error {
-		form, err := readForm(c)
+func (api *API) tinyid(serve func(Exchange, biz.Request, url.Values, bool) error, envelope bool) endpoint {
+	return func(x Exchange) error {
+		form, err := readForm(x)
 		if err == nil {
-			err = serve(c, biz.Request{Code: form.Get("bizType"), Token: cmp.Or(form.Get("token"), bearer(c)), Needs: biz.Listed}, form, envelope)
+			err = serve(x, biz.Request{Code: form.Get("bizType"), Token: cmp.Or(form.Get("token"), bearer(x)), Needs: biz.Listed}, form, envelope)
 		}
 		// Tinyid knows a type only through its tokens.
 		unlisted := errors.Is(err, service.ErrUnknownBiz) && api.cfg.Catalog.Table().Dialect == dao.DialectTinyid
 		switch {
 		case err == nil:
+			return nil
 		case !envelope:
-			c.String(http.StatusOK, "")
+			api.sendText(x, nil)
 		case unlisted || errors.Is(err, service.ErrUnauthorized):
-			c.JSON(http.StatusOK, tinyidEnvelope{Code: tinyidBadToken, Message: "token is error"})
+			_ = sendOK(x, tinyidEnvelope{Code: tinyidBadToken, Message: "token is error"})
 		default:
-			c.JSON(http.StatusOK, tinyidEnvelope{Code: tinyidFailure, Message: service.Detail(err)})
+			_ = sendOK(x, tinyidEnvelope{Code: tinyidFailure, Message: service.Detail(err)})
 		}
-		return nil
-	})
+		return answered{err}
+	}
 }
 
-func (api *API) nextIDs(c *gin.Context, r biz.Request, form url.Values, envelope bool) error {
+func (api *API) nextIDs(x Exchange, r biz.Request, form url.Values, envelope bool) error {
 	size, err := parseBetween("batchSize", cmp.Or(strings.TrimSpace(form.Get("batchSize")), "1"), 1, math.MaxInt64)
 	if err != nil {
 		return err
@@ -77,8 +76,8 @@ func (api *API) nextIDs(c *gin.Context, r biz.Request, form url.Values, envelope
 	if envelope {
 		shape = &api.shapes.tinyid
 	}
-	return api.issue(c, query{many: r.Count > 1}, shape, func(c *gin.Context, _ query, batch *service.Batch) error {
-		err := api.drawBiz(c, r, batch)
+	return api.issue(x, query{many: r.Count > 1}, shape, func(x Exchange, _ query, batch *service.Batch) error {
+		err := api.drawBiz(x, r, batch)
 		if err == nil && batch != nil && batch.Format != nil { // a JSON number has no leading zeros
 			numbers := service.Batch{}
 			for n := range batch.Numbers() {
@@ -91,26 +90,30 @@ func (api *API) nextIDs(c *gin.Context, r biz.Request, form url.Values, envelope
 	})
 }
 
-func (api *API) nextSegment(c *gin.Context, r biz.Request, _ url.Values, envelope bool) error {
+func (api *API) nextSegment(x Exchange, r biz.Request, _ url.Values, envelope bool) error {
 	r.Needs |= biz.Plain | biz.Held | biz.Unbroken
-	if c.Request.Method == http.MethodHead {
-		return api.drawBiz(c, r, nil)
+	if x.Method() == http.MethodHead {
+		return api.drawBiz(x, r, nil)
 	}
 	var batch service.Batch
-	if err := api.cfg.Catalog.DrawStep(c.Request.Context(), r, maxRangeCount, &batch); err != nil {
+	if err := api.cfg.Catalog.DrawStep(x.Context(), r, maxRangeCount, &batch); err != nil {
 		return err
 	}
 	first, last := batch.Ranges[0], batch.Ranges[len(batch.Ranges)-1].Last
 	s := tinyidSegment{CurrentID: first.First - 1, MaxID: last, Delta: first.Stride, Remainder: last % first.Stride}
 	s.LoadingID = s.CurrentID + (s.MaxID-s.CurrentID)/5
 	if envelope {
-		c.JSON(http.StatusOK, tinyidEnvelope{Data: &s, Code: tinyidOK})
-		return nil
+		return sendOK(x, tinyidEnvelope{Data: &s, Code: tinyidOK})
 	}
 	var text []byte
 	for _, n := range []int64{s.CurrentID, s.LoadingID, s.MaxID, s.Delta, s.Remainder} {
 		text = append(strconv.AppendInt(text, n, 10), ',')
 	}
-	c.String(http.StatusOK, "%s", text[:len(text)-1])
+	api.sendText(x, text[:len(text)-1])
 	return nil
+}
+
+func (api *API) sendText(x Exchange, text []byte) {
+	x.SetHeader("Content-Type", api.shapes.text.contentType)
+	x.Send(http.StatusOK, text)
 }

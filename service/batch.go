@@ -40,6 +40,17 @@ func (b *Batch) Append(dst []byte, n int64) []byte {
 	return b.Format.Append(dst, n)
 }
 
+// AppendRange writes the IDs of one of the batch's ranges, with a text between them, until dst has
+// reached a size. It returns how many it wrote, which is at least one.
+func (b *Batch) AppendRange(dst []byte, r dao.Range, between string, size int) ([]byte, int64) {
+	dst = b.Append(dst, r.First)
+	n := int64(1)
+	for all := r.Len(); n < all && len(dst) < size; n++ {
+		dst = b.Append(append(dst, between...), r.First+n*r.Stride)
+	}
+	return dst, n
+}
+
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() { b.Ranges, b.Format = b.Ranges[:0], nil }
 

@@ -130,6 +130,10 @@ func (l *link) Change(ctx context.Context, code string, edit dao.Edit) (dao.Biz,
 	return call(ctx, l, &l.writes, "change "+code, func() (dao.Biz, error) { return l.store.Change(ctx, code, edit) })
 }
 
+func (l *link) ChangeAll(ctx context.Context, codes []string, edit dao.Edit, periods []dao.Counter) error {
+	return write(ctx, l, "ChangeAll", func() error { return l.store.ChangeAll(ctx, codes, edit, periods) })
+}
+
 func (l *link) Changes(ctx context.Context, since dao.Mark) (dao.Changes, error) {
 	return call(ctx, l, &l.reads, "changes", func() (dao.Changes, error) { return l.store.Changes(ctx, since) })
 }

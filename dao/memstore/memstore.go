@@ -107,7 +107,7 @@ func (s *Store) List(_ context.Context, page dao.Page) ([]dao.Biz, error) {
 	for _, code := range slices.Sorted(maps.Keys(s.tables.bizs)) {
 		row := s.tables.bizs[code]
 		matches := strings.Contains(strings.ToLower(code+"\x00"+row.Description), strings.ToLower(page.Search))
-		if code > page.After && matches && (page.Tombstones || !row.Deleted) && len(rows) < page.Limit {
+		if code > page.After && matches && (page.Tombstones || !row.Deleted) && (row.Preload || !page.Preloaded) && len(rows) < page.Limit {
 			rows = append(rows, row)
 		}
 	}
@@ -117,6 +117,27 @@ func (s *Store) List(_ context.Context, page dao.Page) ([]dao.Biz, error) {
 // Change implements dao.Sequences.
 func (s *Store) Change(_ context.Context, code string, edit dao.Edit) (dao.Biz, error) {
 	defer s.lock()()
+	return s.change(code, edit)
+}
+
+// ChangeAll implements dao.Sequences.
+func (s *Store) ChangeAll(_ context.Context, codes []string, edit dao.Edit, periods []dao.Counter) error {
+	defer s.lock()()
+	before := s.tables.clone()
+	for _, code := range codes {
+		if _, err := s.change(code, edit); err != nil {
+			s.tables = before
+			return err
+		}
+	}
+	for _, p := range periods {
+		old := s.counter(p.Code, p.Period)
+		s.write(old, max(old.MaxID, p.MaxID))
+	}
+	return nil
+}
+
+func (s *Store) change(code string, edit dao.Edit) (dao.Biz, error) {
 	old, found := s.tables.bizs[code]
 	old.Code = code
 	row, err := edit(old, found)

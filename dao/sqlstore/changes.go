@@ -1,8 +1,10 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -25,37 +27,89 @@ func (change) TableName() string { return "idmint_change" }
 
 func (c change) mark() dao.Mark { return dao.Mark{Number: c.Number, Token: c.Token} }
 
-// Change implements dao.Sequences.
-func (s *Store) Change(ctx context.Context, code string, edit dao.Edit) (dao.Biz, error) {
-	var row sequence
+// anyBiz is the code in the log for a change of many rows.
+const anyBiz = ""
+
+// rowsPerWrite keeps a statement's arguments few enough to bind quickly.
+const rowsPerWrite = 25
+
+// change runs an admin change in a transaction. An error from edit is returned as it is.
+func (s *Store) change(ctx context.Context, edit dao.Edit, run func(*gorm.DB, dao.Edit) error) error {
 	var refusal error
 	err := s.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		return run(tx, func(row dao.Biz, found bool) (dao.Biz, error) {
+			row, refusal = edit(row, found)
+			return row, refusal
+		})
+	})
+	return cmp.Or(refusal, s.fail("change a biz", err))
+}
+
+// Change implements dao.Sequences.
+func (s *Store) Change(ctx context.Context, code string, edit dao.Edit) (dao.Biz, error) {
+	row := sequence{BizCode: code}
+	err := s.change(ctx, edit, func(tx *gorm.DB, edit dao.Edit) error {
 		if err := logChange(tx, code); err != nil {
 			return err
 		}
-		read := tx.Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate}).Where("biz_code = ?", code).Find(&row)
-		if read.Error != nil {
-			return read.Error
-		}
-		row.BizCode = code
-		var next dao.Biz
-		if next, refusal = edit(row.biz(), read.RowsAffected > 0); refusal != nil {
-			return refusal
-		}
-		next.Code, next.Version, next.Generation = code, row.Version+1, row.Generation+1
-		row = toSequence(next)
-		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error; err != nil {
+		if err := s.editRows(tx, []string{code}, edit); err != nil {
 			return err
 		}
-		if err := tx.Exec("UPDATE idmint_sequence SET update_time = "+s.engine.now+" WHERE biz_code = ?", code).Error; err != nil {
-			return err
-		}
-		return tx.Take(&row).Error
+		return tx.Where("biz_code = ?", code).Take(&row).Error
 	})
-	if refusal != nil {
-		return dao.Biz{}, refusal
+	return row.biz(), err
+}
+
+// ChangeAll implements dao.Sequences.
+func (s *Store) ChangeAll(ctx context.Context, codes []string, edit dao.Edit, periods []dao.Counter) error {
+	return s.change(ctx, edit, func(tx *gorm.DB, edit dao.Edit) error {
+		if err := logChange(tx, anyBiz); err != nil {
+			return err
+		}
+		for chunk := range slices.Chunk(codes, codesPerQuery) {
+			if err := s.editRows(tx, chunk, edit); err != nil {
+				return err
+			}
+		}
+		for _, p := range periods {
+			err := tx.Exec("INSERT INTO idmint_period (biz_code, period, max_id, version, update_time) VALUES (?, ?, ?, 0, "+s.engine.now+") "+
+				s.engine.orUpdatePeriod+" max_id = CASE WHEN max_id < ? THEN ? ELSE max_id END, version = version + 1",
+				p.Code, p.Period, p.MaxID, p.MaxID, p.MaxID).Error
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// editRows locks, edits and writes some rows.
+func (s *Store) editRows(tx *gorm.DB, codes []string, edit dao.Edit) error {
+	var rows []sequence
+	if err := tx.Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate}).Where("biz_code IN ?", codes).Find(&rows).Error; err != nil {
+		return err
 	}
-	return row.biz(), s.fail("change a biz", err)
+	stored := make(map[string]dao.Biz, len(rows))
+	for _, row := range rows {
+		stored[row.BizCode] = row.biz()
+	}
+	rows = rows[:0]
+	for _, code := range codes {
+		old, found := stored[code]
+		old.Code = code
+		next, err := edit(old, found)
+		if err != nil {
+			return err
+		}
+		next.Code, next.Version, next.Generation = code, old.Version+1, old.Generation+1
+		rows = append(rows, toSequence(next))
+	}
+	for chunk := range slices.Chunk(rows, rowsPerWrite) {
+		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&chunk).Error; err != nil {
+			return err
+		}
+	}
+	return tx.Exec("UPDATE idmint_sequence SET update_time = "+s.engine.now+" WHERE biz_code IN ?", codes).Error
 }
 
 // logChange raises the change counter. The lock on it makes changes commit in the counter's order.
@@ -92,6 +146,9 @@ func (s *Store) Changes(ctx context.Context, since dao.Mark) (dao.Changes, error
 	}
 	changes := dao.Changes{Mark: log[len(log)-1].mark()}
 	for _, entry := range log[1:] {
+		if entry.BizCode == anyBiz {
+			return dao.Changes{Mark: changes.Mark, All: true}, nil
+		}
 		changes.Codes = append(changes.Codes, entry.BizCode)
 	}
 	return changes, nil

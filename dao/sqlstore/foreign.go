@@ -146,6 +146,9 @@ func (f *Foreign) Bizs(ctx context.Context, codes ...string) ([]dao.Biz, error) 
 
 // List implements dao.Sequences.
 func (f *Foreign) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
+	if page.Preloaded {
+		return nil, nil
+	}
 	bytes := "CAST(" + utf8(f.code) + " AS BINARY)"
 	return f.find(f.store.db.WithContext(ctx), func(q *gorm.DB) *gorm.DB {
 		if q = q.Where(bytes+" > ?", page.After).Order(bytes).Limit(page.Limit); page.Search != "" {

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -13,45 +14,58 @@ import (
 )
 
 // Change implements dao.Sequences, for the fields that the table has. Any other is dao.ErrNoColumn.
-func (f *Foreign) Change(ctx context.Context, code string, edit dao.Edit) (row dao.Biz, err error) {
-	var refusal error
-	read := func(tx *gorm.DB) (dao.Biz, bool, error) {
-		rows, err := f.find(tx, func(q *gorm.DB) *gorm.DB {
-			return in(f.code, []string{code})(q).Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate})
-		})
-		if i := slices.IndexFunc(rows, func(b dao.Biz) bool { return b.Code == code }); i >= 0 {
-			return rows[i], true, err
-		}
-		return dao.Biz{Counter: dao.Counter{Code: code}}, false, err
+func (f *Foreign) Change(ctx context.Context, code string, edit dao.Edit) (dao.Biz, error) {
+	return f.change(ctx, []string{code}, edit)
+}
+
+// ChangeAll implements dao.Sequences, a row at a time. There are no periods.
+func (f *Foreign) ChangeAll(ctx context.Context, codes []string, edit dao.Edit, _ []dao.Counter) error {
+	_, err := f.change(ctx, codes, edit)
+	return err
+}
+
+func (f *Foreign) change(ctx context.Context, codes []string, edit dao.Edit) (last dao.Biz, err error) {
+	fitting := func(old dao.Biz, found bool) (dao.Biz, error) {
+		row, err := edit(old, found)
+		return row, cmp.Or(err, f.fits(old, row))
 	}
-	err = f.store.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+	err = f.store.change(ctx, fitting, func(tx *gorm.DB, edit dao.Edit) error {
 		// Changes queue on the change counter first, as in the native table, so they cannot deadlock.
-		if err := tx.Exec("UPDATE idmint_store SET changes = changes WHERE id = 1").Error; err != nil {
-			return err
+		err := tx.Exec("UPDATE idmint_store SET changes = changes WHERE id = 1").Error
+		for i := 0; i < len(codes) && err == nil; i++ {
+			last, err = f.editRow(tx, codes[i], edit)
 		}
-		old, found, err := read(tx)
-		if err != nil {
-			return err
-		}
-		if row, refusal = edit(old, found); refusal == nil {
-			refusal = f.fits(old, row)
-		}
-		if refusal != nil {
-			return refusal
-		}
-		if err := f.write(tx, code, old, row, found); err != nil {
-			return err
-		}
-		row, _, err = read(tx)
 		return err
 	})
 	if hasNumber(err, errDuplicateEntry, errUnfitText, errTooLong) {
-		refusal = fmt.Errorf("%w: %s cannot hold that text, or has a code that differs only in case: %w", dao.ErrNoColumn, f.table, err)
+		err = fmt.Errorf("%w: %s cannot hold that text, or has a code that differs only in case: %w", dao.ErrNoColumn, f.table, err)
 	}
-	if refusal != nil {
-		return dao.Biz{}, refusal
+	return last, err
+}
+
+func (f *Foreign) editRow(tx *gorm.DB, code string, edit dao.Edit) (dao.Biz, error) {
+	old, found, err := f.lock(tx, code)
+	if err != nil {
+		return old, err
 	}
-	return row, f.store.fail("change a biz", err)
+	row, err := edit(old, found)
+	if err == nil {
+		err = f.write(tx, code, old, row, found)
+	}
+	if err == nil {
+		row, _, err = f.lock(tx, code)
+	}
+	return row, err
+}
+
+func (f *Foreign) lock(tx *gorm.DB, code string) (row dao.Biz, found bool, err error) {
+	rows, err := f.find(tx, func(q *gorm.DB) *gorm.DB {
+		return in(f.code, []string{code})(q).Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate})
+	})
+	if i := slices.IndexFunc(rows, func(b dao.Biz) bool { return b.Code == code }); i >= 0 {
+		return rows[i], true, err
+	}
+	return dao.Biz{Counter: dao.Counter{Code: code}}, false, err
 }
 
 func (f *Foreign) fits(old, row dao.Biz) error {
@@ -67,7 +81,8 @@ func (f *Foreign) fits(old, row dao.Biz) error {
 		{"so large a max_id", row.MaxID > math.MaxInt64-f.offset},
 	} {
 		if field.used {
-			return fmt.Errorf("%w: %s is served in place, and cannot take %s; move to the native table with `idmint copy`", dao.ErrNoColumn, f.table, field.name)
+			return fmt.Errorf("%w: %s is served in place, and biz %q cannot take %s; move to the native table with `idmint copy`",
+				dao.ErrNoColumn, f.table, old.Code, field.name)
 		}
 	}
 	return nil

@@ -104,6 +104,8 @@ func mysqlEngine() engine {
 		raise:     "max_id = LAST_INSERT_ID((GREATEST(max_id, ?) DIV ? + ?) * ?)",
 		strides:   "GREATEST(max_id, ?) DIV ?",
 		codeText:  "CONVERT(biz_code USING utf8mb4)",
+
+		orUpdatePeriod: "ON DUPLICATE KEY UPDATE",
 		schema: map[string]string{
 			// Text collations ignore case or trailing spaces, and would make two codes one row.
 			"{code}":    "VARBINARY(512)",

@@ -96,6 +96,9 @@ func (s *Store) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
 	if !page.Tombstones {
 		query = query.Where("NOT deleted")
 	}
+	if page.Preloaded {
+		query = query.Where("preload")
+	}
 	if page.Search != "" {
 		query = containing(query, page.Search, s.engine.codeText, "description")
 	}

@@ -57,6 +57,8 @@ func sqliteEngine() engine {
 		strides:   "MAX(max_id, ?) / ?",
 		returning: " RETURNING max_id",
 		codeText:  "biz_code",
+
+		orUpdatePeriod: "ON CONFLICT (biz_code, period) DO UPDATE SET",
 		schema: map[string]string{
 			"{code}":    "TEXT",
 			"{name}":    "TEXT",

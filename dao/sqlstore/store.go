@@ -35,7 +35,9 @@ type engine struct {
 	raise     string
 	strides   string // that greater number, in whole strides
 	returning string // ends an UPDATE that answers with max_id; if empty, the last insert ID does
-	schema    map[string]string
+	// orUpdatePeriod turns an INSERT of a period that exists into an UPDATE.
+	orUpdatePeriod string
+	schema         map[string]string
 
 	isDuplicate func(error) bool
 	isNoTable   func(error) bool

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/redcon"
 
+	"github.com/idmint/idmint/handler/metrics"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 )
@@ -33,6 +34,7 @@ type Catalog interface {
 // Server serves connections.
 type Server struct {
 	catalog Catalog
+	meter   *metrics.Route
 	version string
 	ctx     context.Context // ends when Stop runs out of time
 	abort   context.CancelFunc
@@ -45,8 +47,8 @@ type Server struct {
 }
 
 // NewServer makes a server.
-func NewServer(catalog Catalog, version string) *Server {
-	s := &Server{catalog: catalog, version: version, conns: map[net.Conn]struct{}{}}
+func NewServer(catalog Catalog, m *metrics.Metrics, version string) *Server {
+	s := &Server{catalog: catalog, meter: m.Route("resp"), version: version, conns: map[net.Conn]struct{}{}}
 	s.ctx, s.abort = context.WithCancel(context.Background())
 	return s
 }
@@ -126,9 +128,10 @@ func (s *Server) serve(conn net.Conn) {
 		if err != nil {
 			return
 		}
-		wasWhole := len(in) == 0
+		began, wasWhole := s.meter.Begin(), len(in) == 0
 		in = in[:len(in)+n]
 		rest, open := session.answer(in, func() bool { return send(conn, &session.out) })
+		s.meter.Time(began)
 		switch {
 		case !send(conn, &session.out) || !open:
 			return

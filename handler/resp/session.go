@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/redcon"
 
 	"github.com/idmint/idmint/handler"
+	"github.com/idmint/idmint/handler/metrics"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 )
@@ -97,9 +98,14 @@ func (s *session) increment(code []byte, n int64) {
 		r.Needs = biz.Plain | biz.Unbroken | biz.Consecutive
 	}
 	s.batch.Reset()
-	switch err := s.server.catalog.Draw(s.server.ctx, r, &s.batch); {
-	case err == nil:
+	err := s.server.catalog.Draw(s.server.ctx, r, &s.batch)
+	if err == nil {
+		s.server.meter.Count(metrics.OK)
 		s.out = redcon.AppendInt(s.out, s.batch.Number(s.batch.Ranges[len(s.batch.Ranges)-1].Last))
+		return
+	}
+	s.server.meter.Count(handler.Code(err))
+	switch {
 	case errors.Is(err, service.ErrUnauthorized):
 		s.refuse("NOAUTH biz %q needs one of its tokens; send it with AUTH", s.code)
 	case errors.Is(err, service.ErrUnknownBiz):

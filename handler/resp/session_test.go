@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/handler/metrics"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 )
@@ -20,7 +21,7 @@ func (c *counting) Draw(_ context.Context, r biz.Request, batch *service.Batch) 
 
 // play feeds input in pieces of a size, and checks that neither buffer outgrows its bound.
 func play(t *testing.T, input []byte, size int) []byte {
-	s := session{server: NewServer(new(counting), "test"), protocol: 2}
+	s := session{server: NewServer(new(counting), metrics.New(metrics.Config{}), "test"), protocol: 2}
 	var sent, rest []byte
 	flush := func() bool {
 		if len(s.out) > 2*maxBuffer+1024 {

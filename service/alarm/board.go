@@ -27,8 +27,17 @@ const (
 	LayoutEnding    Kind = "layout_ending"
 	Rewound         Kind = "database_rewound"
 	Exhausted       Kind = "exhausted"
+	NearCeiling     Kind = "near_ceiling"
 	ReserveFailing  Kind = "reserve_failing"
 )
+
+// Kinds lists the conditions.
+func Kinds() []Kind {
+	return []Kind{
+		DatabaseDown, StripeDown, RegistryDown, SettingsChanged, RegistryChanged, NoWorker, ClockOffline, LayoutEnding, Rewound, Exhausted,
+		NearCeiling, ReserveFailing,
+	}
+}
 
 // maxPerKind bounds the board. One restore can rewind every biz at once.
 const maxPerKind = 100

@@ -57,9 +57,13 @@ func (c *Catalog) Update(ctx context.Context, code string, fields Fields) (dao.B
 	return c.change(ctx, "biz changed", code, existing(func(old dao.Biz) (dao.Biz, error) { return fields.update(old, now) }))
 }
 
+// checkMode refuses what this deployment cannot serve.
 func (c *Catalog) checkMode(fields Fields) error {
-	if fields.Mode != nil && *fields.Mode == dao.ModeRedis && c.cfg.Shared == nil {
+	switch {
+	case fields.Mode != nil && *fields.Mode == dao.ModeRedis && c.cfg.Shared == nil:
 		return invalid("redis mode needs redis.addrs in the nodes' configuration")
+	case fields.Stride != nil && *fields.Stride > 1 && c.cfg.Stride > 1:
+		return invalid("a biz cannot have a stride of its own while the deployment is striped")
 	}
 	return nil
 }
@@ -97,17 +101,21 @@ func (c *Catalog) change(ctx context.Context, event, code string, edit dao.Edit)
 		return dao.Biz{}, err
 	}
 	row, err := c.store.Change(ctx, code, edit)
-	if errors.Is(err, dao.ErrNoColumn) {
-		return dao.Biz{}, invalid("%v", err)
-	}
 	if err != nil {
-		return dao.Biz{}, service.Unavailable("the database", err)
+		return dao.Biz{}, changeFailure(err)
 	}
 	c.observe(row)
 	c.cfg.Log.Info(event, zap.String("biz", code), zap.Int64("max_id", row.MaxID), zap.Int64("step", row.Step),
 		zap.Int64("max_step", row.MaxStep), zap.Int64("ceiling", row.Ceiling), zap.String("mode", row.Mode), zap.Bool("halted", row.Halted),
 		zap.String("features", row.Features))
 	return row, nil
+}
+
+func changeFailure(err error) error {
+	if errors.Is(err, dao.ErrNoColumn) {
+		return invalid("%v", err)
+	}
+	return service.Unavailable("the database", err)
 }
 
 // Get reads a biz from the database.

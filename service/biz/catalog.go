@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -47,6 +48,10 @@ type Catalog struct {
 	entries   sync.Map
 	lookups   lookups
 	newcomers newcomers
+	entered   atomic.Int64
+	began     time.Time
+	rewarm    chan struct{}
+	warmed    atomic.Bool // the first preload has ended, well or badly
 }
 
 // New makes a catalog, which finds no biz until Run runs.
@@ -54,16 +59,19 @@ func New(cfg Config) *Catalog {
 	flights := reserve.NewFlights()
 	return &Catalog{
 		cfg: cfg, store: cfg.Stripes[0], database: reserve.NewDatabase(cfg.Config), lookups: lookups{wake: make(chan struct{}, 1)},
+		began: time.Now(), rewarm: make(chan struct{}, 1),
 		segments: segment.Config{Cover: cfg.Cover, Flights: flights, Random: cfg.Random},
 		shared:   shared.Config{Store: cfg.Shared, Deployment: cfg.Deployment, Cover: cfg.Cover, Flights: flights, Random: cfg.Random},
 	}
 }
 
-// Run looks up codes and follows admin changes, until ctx ends.
+// Run looks up codes, follows admin changes, preloads and measures, until ctx ends.
 func (c *Catalog) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { c.serveLookups(ctx) })
 	loops.Go(func() { c.watch(ctx) })
+	loops.Go(func() { c.preload(ctx) })
+	loops.Go(func() { c.measure(ctx) })
 	loops.Wait()
 }
 
@@ -134,10 +142,16 @@ func (c *Catalog) find(ctx context.Context, code string) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, known := c.entries.LoadOrStore(row.Code, c.newEntry(row)); !known {
+	return c.enter(row), nil
+}
+
+func (c *Catalog) enter(row dao.Biz) *entry {
+	e := c.newEntry(row)
+	if _, known := c.entries.LoadOrStore(row.Code, e); !known {
+		e.meter.rank.Store(c.entered.Add(1))
 		c.newcomers.add(row.Code)
 	}
-	return c.known(code), nil
+	return c.known(row.Code)
 }
 
 // all yields the bizs that this node has been asked for.
@@ -147,16 +161,8 @@ func (c *Catalog) all() iter.Seq2[string, *entry] {
 	}
 }
 
-// Holdings yields each biz of which this node holds numbers for the present, in no order.
-func (c *Catalog) Holdings() iter.Seq2[string, []dao.Range] {
-	return func(yield func(string, []dao.Range) bool) {
-		for code, e := range c.all() {
-			if held := e.held(); len(held) > 0 && !yield(code, held) {
-				return
-			}
-		}
-	}
-}
+// Tally counts this node's reservations.
+func (c *Catalog) Tally() reserve.Tally { return c.database.Tally() }
 
 // Health extends the database's health: a node that cannot reserve still serves what it holds.
 func (c *Catalog) Health(database service.Health) service.Health {
@@ -164,11 +170,13 @@ func (c *Catalog) Health(database service.Health) service.Health {
 		database.Serving, database.Problem = false, service.Fail(service.ErrStoreUnavailable, "reservations are failing; this node's log has the cause")
 	}
 	if !database.Serving {
-		for range c.Holdings() {
-			database.Serving = true
-			break
+		for _, e := range c.all() {
+			if database.Serving = len(e.held()) > 0; database.Serving {
+				break
+			}
 		}
 	}
+	database.Starting = database.Starting || !c.warmed.Load()
 	return database
 }
 

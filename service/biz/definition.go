@@ -28,11 +28,17 @@ type Fields struct {
 	Description *string
 	Mode        *string
 	Halted      *bool
+	Preload     *bool
 	MaxCount    *int64
 	Tokens      *[]string // as callers will send them; they replace the present ones
 
 	Pattern, Timezone *string
 	OpaqueDigits      *int
+	Stride, Residue   *int64
+
+	// Only an import has these.
+	OpaqueKey   *string
+	TokenHashes *[]string
 }
 
 func assign[T any](to, from *T) {
@@ -46,6 +52,7 @@ func (f Fields) output(o dao.Output) dao.Output {
 	assign(&o.Pattern, f.Pattern)
 	assign(&o.Timezone, f.Timezone)
 	assign(&o.OpaqueDigits, f.OpaqueDigits)
+	assign(&o.OpaqueKey, f.OpaqueKey)
 	if o.Pattern != "" {
 		o.Timezone = cmp.Or(o.Timezone, "UTC")
 	}
@@ -55,20 +62,31 @@ func (f Fields) output(o dao.Output) dao.Output {
 	return o
 }
 
-// apply sets and checks every field but max_id and the output.
+func (f Fields) stride(row dao.Biz) (stride, residue int64) {
+	assign(&row.Stride, f.Stride)
+	assign(&row.Residue, f.Residue)
+	return row.Stride, row.Residue
+}
+
+// apply sets and checks every field but max_id, the stride and the output.
 func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Step, f.Step)
 	row.MaxStep = max(row.MaxStep, row.Step)
 	assign(&row.MaxStep, f.MaxStep)
 	assign(&row.Ceiling, f.Ceiling)
 	assign(&row.Description, f.Description)
+	row.Description = strings.ReplaceAll(row.Description, "\r\n", "\n") // as it comes back from a CSV file
 	assign(&row.Mode, f.Mode)
+	assign(&row.Preload, f.Preload)
 	assign(&row.Halted, f.Halted)
 	output := newOutput(row.Output)
+	stride, residue := f.stride(row)
 	assign(&row.MaxCount, f.MaxCount)
 	var tokensErr error
 	if f.Tokens != nil {
-		row.Tokens, tokensErr = hashTokens(*f.Tokens)
+		row.Tokens, tokensErr = joinTokens(*f.Tokens, false)
+	} else if f.TokenHashes != nil {
+		row.Tokens, tokensErr = joinTokens(*f.TokenHashes, true)
 	}
 	row.Features = reserve.Features(row)
 	switch {
@@ -76,6 +94,12 @@ func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 		return row, tokensErr
 	case row.MaxCount < 0:
 		return row, invalid("max_count must be 1 or more, or 0 for no limit, not %d", row.MaxCount)
+	case max(stride, 1) != max(row.Stride, 1) || residue != row.Residue:
+		return row, invalid("stride and residue are fixed for life, since another database may issue the other residues")
+	case row.Stride < 0 || row.Stride > math.MaxInt32 || row.Residue < 0 || row.Residue >= max(row.Stride, 1):
+		return row, invalid("stride must be 0 or more, and residue below it, not %d and %d", row.Stride, row.Residue)
+	case row.Stride > 1 && row.Pattern != "":
+		return row, invalid("a biz with a pattern cannot have a stride")
 	case row.Stride > 1 && row.Mode != dao.ModeSegment:
 		return row, invalid("a biz with a stride of its own must stay in segment mode")
 	case output.broken != nil:
@@ -104,7 +128,7 @@ func (f Fields) apply(row dao.Biz) (dao.Biz, error) {
 	return row, nil
 }
 
-func hashTokens(tokens []string) (string, error) {
+func joinTokens(tokens []string, hashed bool) (string, error) {
 	if len(tokens) > maxTokens {
 		return "", invalid("a biz may have at most %d tokens", maxTokens)
 	}
@@ -113,7 +137,11 @@ func hashTokens(tokens []string) (string, error) {
 		if token == "" || len(token) > 255 || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return "", invalid("token number %d must be 1 to 255 printable ASCII characters, with no space", i+1)
 		}
-		hashes[i] = dao.HashToken(token)
+		if hashes[i] = token; !hashed {
+			hashes[i] = dao.HashToken(token)
+		} else if len(token) != 64 || strings.Trim(token, "0123456789abcdef") != "" {
+			return "", invalid("token hash number %d must be a SHA-256 in small hexadecimal digits", i+1)
+		}
 	}
 	return strings.Join(hashes, ","), nil
 }
@@ -124,6 +152,9 @@ const fixedOutput = "since its new IDs could collide with those already out; use
 func (f Fields) create(tombstone dao.Biz, found bool, now int64) (dao.Biz, error) {
 	row := dao.Biz{Step: defaultStep, MaxStep: defaultMaxStep, Ceiling: math.MaxInt64, Mode: dao.ModeSegment}
 	row.Stride, row.Residue = tombstone.Stride, tombstone.Residue // another database may issue the other residues
+	if row.Stride <= 1 {                                          // from then on it issues fewer numbers, which is safe
+		row.Stride, row.Residue = f.stride(row)
+	}
 	if f.OpaqueDigits != nil {
 		row.OpaqueKey = tombstone.OpaqueKey
 	}
@@ -144,7 +175,7 @@ func (f Fields) create(tombstone dao.Biz, found bool, now int64) (dao.Biz, error
 // update changes a biz. max_id can only be raised (rule S3).
 func (f Fields) update(old dao.Biz, now int64) (dao.Biz, error) {
 	if f.output(old.Output) != old.Output {
-		return old, invalid("a biz's pattern, timezone and opaque width are fixed for life, %s", fixedOutput)
+		return old, invalid("a biz's pattern, timezone, opaque width and key are fixed for life, %s", fixedOutput)
 	}
 	row, err := f.apply(old)
 	if err != nil {

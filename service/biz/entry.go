@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -24,6 +25,7 @@ type entry struct {
 	catalog *Catalog
 	view    atomic.Pointer[view]
 	own     *counter // of the biz's own row
+	meter   meter
 
 	mu      sync.Mutex // orders fresh rows, and guards periods
 	periods []*counter // the latest last
@@ -57,6 +59,7 @@ type counter struct {
 
 func (c *Catalog) newEntry(row dao.Biz) *entry {
 	e := &entry{catalog: c}
+	e.meter.began = time.Since(c.began)
 	row.Description = ""
 	e.view.Store(&view{row, newOutput(row.Output)})
 	e.own = e.newCounter("", 0)
@@ -94,6 +97,7 @@ func (e *entry) period(key string, now int64) *counter {
 	}
 	if len(e.periods) == keptPeriods {
 		e.periods[0].buffer.Retire()
+		e.periods[0].reserver.Retire()
 		e.periods = slices.Delete(e.periods, 0, 1)
 	}
 	e.periods = append(e.periods, e.newCounter(key, now))
@@ -103,12 +107,16 @@ func (e *entry) period(key string, now int64) *counter {
 // tryDraw draws from memory. Only segment mode holds any numbers there.
 func (e *entry) tryDraw(r Request, batch *service.Batch) bool {
 	v := e.view.Load()
-	if e.catalog.admit(r, &v.row) != nil {
+	if v.row.Deleted || e.catalog.admit(r, &v.row) != nil {
 		return false
 	}
 	var c *counter
 	c, batch.Format = e.pick(v)
-	return c.buffer.TryDraw(r.Count, r.Needs&Unbroken != 0, batch)
+	if !c.buffer.TryDraw(r.Count, r.Needs&Unbroken != 0, batch) {
+		return false
+	}
+	e.meter.issued.Add(r.Count)
+	return true
 }
 
 // draw waits for the source of the biz's mode, and follows the biz if that changes meanwhile.
@@ -135,6 +143,9 @@ func (e *entry) draw(ctx context.Context, r Request, batch *service.Batch) error
 		if now := e.view.Load(); err == nil && (now.output != v.output || e.catalog.admit(r, &now.row) != nil) {
 			batch.Reset()
 			continue
+		}
+		if err == nil {
+			e.meter.issued.Add(n)
 		}
 		if !errors.Is(err, reserve.ErrMoved) {
 			return err

@@ -68,6 +68,9 @@ func (c *Catalog) catchUp(ctx context.Context, since dao.Mark, also []string, al
 			return since, err
 		}
 	}
+	if changes.Mark != since {
+		service.Nudge(c.rewarm)
+	}
 	return changes.Mark, nil
 }
 

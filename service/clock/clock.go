@@ -66,15 +66,36 @@ type Clock struct {
 	highest  int64
 	skew     int64 // the least that wall time has led monotonic time in an accepted reading
 	dispute  *dispute
+	tier     Tier // of the last reading
+	events   Events
 }
 
 // New makes a clock that has accepted no reading yet.
-func New(source Source) *Clock { return &Clock{source: source} }
+func New(source Source) *Clock { return &Clock{source: source, tier: Unaccepted} }
+
+// Events counts, for each tier, how often the clock has entered it.
+type Events [Unaccepted + 1]int64
+
+// Events is the counts so far.
+func (c *Clock) Events() Events {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.events
+}
 
 // Read takes a reading, and raises the highest one if it is acceptable.
 func (c *Clock) Read() Reading {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	r := c.read()
+	if r.Tier != c.tier {
+		c.tier = r.Tier
+		c.events[r.Tier]++
+	}
+	return r
+}
+
+func (c *Clock) read() Reading {
 	wall, monotonic := c.source() // under the lock, or a delayed reading would look like a step back
 	skew := wall - monotonic.Milliseconds()
 	r := Reading{Wall: wall, Highest: c.highest}

@@ -131,6 +131,12 @@ func (p *Pattern) At(ms int64) *Period {
 	return period
 }
 
+// IsKey reports whether a text has the form of a Period's Key.
+func (p *Pattern) IsKey(text string) bool {
+	example := p.At(0).Key
+	return text == example || (p.layout != "" && len(text) == len(example) && strings.Trim(text, "0123456789") == "")
+}
+
 // Reaches reports whether a lift at one time covers the period of another. It covers every period
 // that may have had IDs before it, so that it is a cure for a restore. Later periods start from 1.
 func (p *Pattern) Reaches(liftMS, ms int64) bool {

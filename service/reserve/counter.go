@@ -53,6 +53,14 @@ func (c *Counter) Code() string { return c.code }
 // Row is the biz as this node last saw it.
 func (c *Counter) Row() dao.Biz { return c.view.Row() }
 
+// High is the top of all that this node has reserved.
+func (c *Counter) High() (high int64) {
+	for k := range c.high {
+		high = max(high, c.high[k].Load())
+	}
+	return high
+}
+
 // Check reads the row, and says why the biz would not issue in a mode.
 func (c *Counter) Check(ctx context.Context, mode string) error {
 	return c.race(ctx, func() error {
@@ -75,7 +83,7 @@ func (c *Counter) Reserve(ctx context.Context, mode string, size func(dao.Biz) i
 	on := func(ctx context.Context, stripe int) (got Reservation, err error) {
 		err = c.race(ctx, func() error {
 			got, err = c.swap(ctx, stripe, mode, size)
-			return err
+			return c.db.count(err)
 		})
 		return got, err
 	}
@@ -116,9 +124,7 @@ func (c *Counter) swap(ctx context.Context, stripe int, mode string, size func(d
 	if c.period == "" {
 		from = max(from, s.row.MaxID)
 	}
-	for k := range c.high {
-		from = max(from, c.high[k].Load())
-	}
+	from = max(from, c.High())
 	residue, stride := int64(stripe), c.stride()
 	if s.row.Stride > 1 {
 		residue, stride = s.row.Residue, s.row.Stride

@@ -16,7 +16,7 @@ func (c *Counter) Increment(ctx context.Context, n int64) (got dao.Range, err er
 		return got, err
 	}
 	if Refusal(s.row) == nil && s.row.Mode == dao.ModeStrict && c.isPinned(s.row.Output) {
-		if got, err = c.add(ctx, s, n); !errors.Is(err, dao.ErrConflict) {
+		if got, err = c.add(ctx, s, n); !errors.Is(c.db.count(err), dao.ErrConflict) {
 			return got, err
 		}
 	}
@@ -24,7 +24,7 @@ func (c *Counter) Increment(ctx context.Context, n int64) (got dao.Range, err er
 	err = c.race(ctx, func() error {
 		s, err := c.look(ctx, 0, dao.ModeStrict)
 		if err != nil {
-			return err
+			return c.db.count(err)
 		}
 		if room, ok := above(max(s.counter.MaxID, s.row.Floor, s.top), s.row.Ceiling, 0, c.stride()); !ok || room.Len() < n {
 			return Exhausted(s.row)
@@ -35,7 +35,7 @@ func (c *Counter) Increment(ctx context.Context, n int64) (got dao.Range, err er
 			}
 		}
 		got, err = c.add(ctx, s, n)
-		return err
+		return c.db.count(err)
 	})
 	return got, err
 }

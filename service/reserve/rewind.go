@@ -18,7 +18,7 @@ func (c *Counter) checkRewind(ctx context.Context, stripe int, s sight, known in
 	case found >= known:
 		c.clearRewind(stripe)
 	case s.row.Version == dao.Absent: // Writing a row here could collide with a restore that is still loading.
-		c.raiseRewind(stripe, found, known, "its row is gone, so create it again with a max_id above all that it issued")
+		c.raiseRewind(stripe, found, known, "its row is gone, so create it again with a max_id above all that it issued; if it was opaque, that takes its old key")
 	case c.db.cfg.Witness != nil:
 		c.raiseRewind(stripe, found, known, "the witness lifts it")
 	case c.db.cfg.Table.Foreign(): // which has no column for a halt, so only this node stops
@@ -63,7 +63,7 @@ func (c *Counter) raiseRewind(stripe int, found, known int64, outcome string) {
 }
 
 func (c *Counter) clearRewind(stripe int) {
-	if c.rewound.CompareAndSwap(int64(stripe)+1, 0) {
+	if stripe >= 0 && c.rewound.CompareAndSwap(int64(stripe)+1, 0) {
 		c.db.cfg.Alarms.Set(alarm.Rewound, c.code, nil)
 	}
 }
@@ -86,3 +86,6 @@ func (c *Counter) Audit(ctx context.Context, maxID int64) error {
 		return nil
 	})
 }
+
+// Retire ends the alarm of a period that has passed, since nothing will look at it again.
+func (c *Counter) Retire() { c.clearRewind(int(c.rewound.Load()) - 1) }

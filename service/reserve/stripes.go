@@ -41,6 +41,8 @@ type Database struct {
 	cfg    Config
 	latest atomic.Pointer[Counter]
 
+	reserved, conflicts, failed atomic.Int64
+
 	mu       sync.Mutex
 	failures []error
 	failedAt []time.Time
@@ -58,6 +60,26 @@ func (db *Database) Latest() []string {
 		return []string{c.code}
 	}
 	return nil
+}
+
+// Tally counts this node's tries at a reservation or a strict write, by outcome.
+type Tally struct{ Reserved, Conflicts, Failures int64 }
+
+// Tally is the counts so far.
+func (db *Database) Tally() Tally {
+	return Tally{db.reserved.Load(), db.conflicts.Load(), db.failed.Load()}
+}
+
+func (db *Database) count(outcome error) error {
+	switch {
+	case outcome == nil:
+		db.reserved.Add(1)
+	case errors.Is(outcome, dao.ErrConflict):
+		db.conflicts.Add(1)
+	case errors.Is(outcome, service.ErrStoreUnavailable):
+		db.failed.Add(1)
+	}
+	return outcome
 }
 
 // order lists the stripes from one on, with those that have just failed last, the latest at the end.

@@ -24,13 +24,19 @@ func Name(code, period string, stripe int) string {
 	return code
 }
 
-// ParseName finds the biz, and any period, in a Name.
-func ParseName(name string) (code, period string) {
-	code, rest, _ := strings.Cut(name, "/")
-	if period, isPeriod := strings.CutPrefix(rest, "period/"); isPeriod {
-		return code, period
+// EachTop visits every top that the witness has, under its biz and any period.
+func EachTop(ctx context.Context, witness dao.Witness, visit func(context.Context, dao.Counter) error) error {
+	list := func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
+		return witness.Tops(ctx, after.Code, service.PageSize)
 	}
-	return code, ""
+	return service.Each(ctx, list, 1, func(ctx context.Context, top dao.Counter) error {
+		code, rest, _ := strings.Cut(top.Code, "/")
+		if period, isPeriod := strings.CutPrefix(rest, "period/"); isPeriod {
+			top.Period = period
+		}
+		top.Code = code
+		return visit(ctx, top)
+	})
 }
 
 func (c *Counter) name(stripe int) string { return Name(c.code, c.period, stripe) }
@@ -63,19 +69,26 @@ func Hash(o dao.Output) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%d\x00%s", o.Pattern, o.Timezone, o.OpaqueDigits, o.OpaqueKey)))
 }
 
-// OtherOutput is the error for a biz that the witness knew with another output.
+// OtherOutput is the error for a biz that was known with another output.
 func OtherOutput(kind error, code string) error {
-	return service.Fail(kind, "the witness knows biz %q with another pattern, time zone or opaque key, and IDs of the two could collide; use another biz_code", code)
+	return service.Fail(kind, "biz %q has issued IDs with another pattern, time zone or opaque key, and IDs of the two could collide; use another biz_code", code)
 }
 
 func (c *Counter) isPinned(output dao.Output) bool {
 	pinned := c.pinned.Load()
-	return c.db.cfg.Witness == nil || (pinned != nil && *pinned == output)
+	return pinned != nil && *pinned == output
 }
 
 // pinOutput refuses a biz that a restore lost, and that was then made again with another output.
+// Without the witness, only a node that has served it can tell.
 func (c *Counter) pinOutput(ctx context.Context, output dao.Output) error {
-	if c.isPinned(output) {
+	switch {
+	case c.isPinned(output):
+		return nil
+	case c.db.cfg.Witness == nil && c.High() > 0:
+		return OtherOutput(service.ErrHalted, c.code)
+	case c.db.cfg.Witness == nil:
+		c.pinned.Store(new(output))
 		return nil
 	}
 	identity, err := c.db.cfg.Gate.Identity(ctx)

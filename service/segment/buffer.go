@@ -43,8 +43,9 @@ type Buffer struct {
 	refusedAt      time.Time
 	failure        error // why the refill in flight is being retried
 
-	last *reserve.Reservation
-	pace reserve.Pace
+	last   *reserve.Reservation
+	before int64 // the size of the reservation before that
+	pace   reserve.Pace
 }
 
 // New makes an empty buffer. Nothing is reserved before its first request.
@@ -54,7 +55,7 @@ func New(cfg *Config, counter *reserve.Counter) *Buffer { return &Buffer{cfg: cf
 type waiter struct {
 	n        int64
 	unbroken bool
-	batch    *service.Batch
+	batch    *service.Batch // nil to leave the numbers in the buffer
 	done     chan error
 }
 
@@ -93,6 +94,9 @@ func (b *Buffer) Draw(ctx context.Context, n int64, unbroken bool, batch *servic
 	return service.Unavailable("the database, or its witness,", ctx.Err())
 }
 
+// Warm waits until the buffer holds a number.
+func (b *Buffer) Warm(ctx context.Context) error { return b.Draw(ctx, 1, false, nil) }
+
 func (b *Buffer) enqueue(w *waiter) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -116,6 +120,9 @@ func (b *Buffer) enqueue(w *waiter) {
 func (b *Buffer) take(n int64, unbroken bool, batch *service.Batch) bool {
 	if b.left < n || (unbroken && !b.skipToRun(n)) {
 		return false
+	}
+	if batch == nil {
+		return true
 	}
 	b.left -= n
 	b.pace.Drawn += n
@@ -185,6 +192,23 @@ func (b *Buffer) Retire() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.retired = true
+}
+
+// Level is how much of a range is unused.
+type Level struct{ Left, Size int64 }
+
+// Levels is how full both halves of the double buffer are.
+func (b *Buffer) Levels() (current, next Level) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch len(b.held) {
+	case 0:
+		return current, next
+	case 1:
+		return Level{b.left, max(b.last.Len(), b.left)}, next
+	}
+	ahead := b.held[len(b.held)-1].Len()
+	return Level{b.left - ahead, max(b.before, b.left-ahead)}, Level{ahead, ahead}
 }
 
 // Held is the unused numbers.

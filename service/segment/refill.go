@@ -110,6 +110,9 @@ func (b *Buffer) land(got reserve.Reservation, err error) (over bool) {
 
 // install adds a range, unless an admin change has overtaken it, and serves the waiters that now fit.
 func (b *Buffer) install(got reserve.Reservation) {
+	if b.last != nil {
+		b.before = b.last.Len()
+	}
 	b.last = &got
 	b.pace.Commit()
 	if got.Row.DropGeneration != b.dropGeneration {

@@ -27,14 +27,7 @@ func (a *Adoption) carryCounters(ctx context.Context, s survey, next dao.Setting
 	}
 	// After a restore, only the witness knows the top of a biz that no one has asked for since.
 	if witness, answered := s.old.(dao.Witness); answered && s.stored.Witness {
-		list := func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
-			return witness.Tops(ctx, after.Code, service.PageSize)
-		}
-		err := service.Each(ctx, list, 1, func(ctx context.Context, top dao.Counter) error {
-			top.Code, top.Period = reserve.ParseName(top.Code)
-			return lift(ctx, top)
-		})
-		if err != nil {
+		if err := reserve.EachTop(ctx, witness, lift); err != nil {
 			return err
 		}
 	} else if s.stored.Witness {

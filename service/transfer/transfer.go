@@ -21,6 +21,7 @@ import (
 // Copy is one copy. The stores convert max_id.
 type Copy struct {
 	From    []dao.Sequences // the table, and any stripes of it
+	Witness dao.Witness     // of From, or nil
 	To      dao.Sequences
 	Foreign bool          // To is the other service's
 	Gap     int64         // added to every counter, for a server that was missed and reserves once more
@@ -40,7 +41,7 @@ type Step struct {
 
 // Plan reads both tables, and writes nothing. It refuses if any row cannot be copied.
 func (c *Copy) Plan(ctx context.Context) ([]Step, error) {
-	source, err := read(ctx, c.From...)
+	source, err := c.source(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -80,9 +81,9 @@ func (c *Copy) plan(row, old dao.Biz, found bool) (Step, error) {
 		return step, nil
 	case found && row.Output != old.Output:
 		return step, errors.New("one table has it with a pattern or as opaque, and the other as plain, so their IDs could collide")
-	case found && !row.Deleted && (max(row.Stride, 1) != max(old.Stride, 1) || row.Residue != old.Residue):
+	case found && !row.Deleted && !old.Deleted && (max(row.Stride, 1) != max(old.Stride, 1) || row.Residue != old.Residue):
 		return step, errors.New("its delta and remainder differ between the tables")
-	case len(row.Tokens) > 32*65 && !c.Foreign:
+	case len(row.TokenHashes()) > 32 && !c.Foreign:
 		return step, errors.New("it has over 32 tokens")
 	}
 	const top = math.MaxInt64 - 1 // the most that Leaf's table can say
@@ -92,7 +93,7 @@ func (c *Copy) plan(row, old dao.Biz, found bool) (Step, error) {
 		return step, errors.New("it has issued every number")
 	case !found || (old.Deleted && !row.Deleted):
 		step.Action = create
-	case step.After > old.MaxID:
+	case step.After > old.MaxID || c.newTokens(row, old):
 		step.Action = lift
 	}
 	return step, nil
@@ -132,16 +133,42 @@ func (c *Copy) merge(step Step, row dao.Biz, found bool) dao.Biz {
 	if from := step.row; !found || (row.Deleted && !from.Deleted) {
 		row = dao.Biz{Step: from.Step, MaxStep: max(from.Step, 1_000_000), Ceiling: math.MaxInt64, Mode: dao.ModeSegment, Stride: from.Stride, Residue: from.Residue}
 		if !c.Foreign {
-			row.Description, row.Tokens = from.Description, from.Tokens
+			row.Description = from.Description
 		}
+	}
+	if c.newTokens(step.row, row) {
+		row.Tokens = step.row.Tokens
+	}
+	if reserve.Unsupported(row) == nil {
 		row.Features = reserve.Features(row)
 	}
 	row.MaxID, row.Floor, row.DropGeneration = maxID, maxID, generation+1
 	return row
 }
 
+// newTokens is true if the source's tokens must replace the target's, which may have been revoked since.
+func (c *Copy) newTokens(source, target dao.Biz) bool {
+	return !c.Foreign && source.Tokens != "" && source.Tokens != target.Tokens
+}
+
+// source reads the rows to copy. After a restore, only the witness knows the top of a biz that no one has
+// asked for since.
+func (c *Copy) source(ctx context.Context) (map[string]dao.Biz, error) {
+	rows, err := read(ctx, c.From...)
+	if err != nil || c.Witness == nil {
+		return rows, err
+	}
+	return rows, reserve.EachTop(ctx, c.Witness, func(_ context.Context, top dao.Counter) error {
+		if row, found := rows[top.Code]; top.Period == "" {
+			row.Code, row.MaxID, row.Deleted = top.Code, max(row.MaxID, top.MaxID), row.Deleted || !found
+			rows[top.Code] = row
+		}
+		return nil
+	})
+}
+
 func (c *Copy) standsStill(ctx context.Context, steps []Step) error {
-	source, err := read(ctx, c.From...)
+	source, err := c.source(ctx)
 	if err != nil {
 		return err
 	}

@@ -156,6 +156,7 @@ func (k *Keeper) layoutEnded() error {
 type Status struct {
 	service.Health
 	Reading       clock.Reading
+	Events        clock.Events
 	Worker        int64 // -1 without a term
 	ReservedUntil int64
 }
@@ -164,7 +165,7 @@ type Status struct {
 func (k *Keeper) Status() Status {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	s := Status{Reading: k.cfg.Clock.Read(), Worker: -1}
+	s := Status{Reading: k.cfg.Clock.Read(), Events: k.cfg.Clock.Events(), Worker: -1}
 	o := k.obstacle(s.Reading)
 	s.Starting, s.Serving, s.Problem = !k.tried, o.err == nil || o.sleep > 0, k.problem
 	if !s.Serving {

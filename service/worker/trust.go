@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -139,4 +140,11 @@ func (k *Keeper) disown(ctx context.Context, identity string) error {
 		}
 	}
 	return nil
+}
+
+// ClockDifference is the least by which a live worker's clock must be ahead of a time, or with a minus
+// behind it. Its last_seen may be a heartbeat old, so 0 means that they agree within that.
+func ClockDifference(w dao.Worker, nowMS int64, heartbeat time.Duration) time.Duration {
+	lead := time.Duration(w.LastSeen-nowMS) * time.Millisecond
+	return max(lead, 0) + min(lead+heartbeat+recheck, 0)
 }

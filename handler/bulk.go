@@ -1,0 +1,143 @@
+package handler
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/idmint/idmint/handler/sheet"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
+)
+
+// alone lets one long change run at a time, which bounds their memory.
+func (api *API) alone(serve func(*gin.Context) error) func(*gin.Context) error {
+	return func(c *gin.Context) error {
+		allowTime(c.Request)
+		select {
+		case api.importing <- struct{}{}:
+			defer func() { <-api.importing }()
+			return serve(c)
+		case <-c.Request.Context().Done():
+			return service.Fail(service.ErrStoreUnavailable, "another import or lift is running; try again")
+		}
+	}
+}
+
+// ImportReport is the answer to an import.
+type ImportReport struct {
+	DryRun    bool         `json:"dry_run"`
+	Rows      int          `json:"rows"`
+	Created   int          `json:"created"`
+	Updated   int          `json:"updated"`
+	Unchanged int          `json:"unchanged"`
+	Kept      int          `json:"kept"`
+	Notes     []string     `json:"notes"`
+	Changes   []biz.Change `json:"changes"`
+}
+
+// ImportEvent is one line of the answer to an import with progress=true. The last has a report or a problem.
+type ImportEvent struct {
+	Phase   string        `json:"phase,omitempty"`
+	Done    int           `json:"done,omitempty"`
+	Total   int           `json:"total,omitempty"`
+	Report  *ImportReport `json:"report,omitempty"`
+	Problem *Problem      `json:"problem,omitempty"`
+}
+
+func (api *API) importBizs(c *gin.Context) error {
+	var dryRun, stream bool
+	if err := parseOptions(c, options{"dry_run": flag(&dryRun), "progress": flag(&stream)}); err != nil {
+		return err
+	}
+	raw, err := readBytes(ginExchange{c}, sheet.MaxBytes)
+	if err != nil {
+		return err
+	}
+	rows, notes, err := sheet.Read(raw)
+	if err != nil {
+		return err
+	}
+	tell := func(ImportEvent) {}
+	if stream {
+		c.Header("Content-Type", "application/x-ndjson")
+		c.Header("X-Accel-Buffering", "no")
+		tell = func(event ImportEvent) {
+			_ = json.NewEncoder(c.Writer).Encode(event)
+			c.Writer.Flush()
+		}
+	}
+	done, err := api.cfg.Catalog.Import(c.Request.Context(), rows, dryRun, func(phase string, done, total int) {
+		tell(ImportEvent{Phase: phase, Done: done, Total: total})
+	})
+	report := ImportReport{
+		DryRun: dryRun, Rows: len(rows), Created: done.Created, Updated: done.Updated, Unchanged: done.Unchanged, Kept: done.Kept,
+		Notes: append([]string{}, notes...), Changes: append([]biz.Change{}, done.Changes...),
+	}
+	switch {
+	case err != nil && c.Writer.Written():
+		tell(ImportEvent{Problem: new(toProblem(err))})
+		return answered{err}
+	case err != nil:
+	case stream:
+		tell(ImportEvent{Report: &report})
+	default:
+		c.JSON(http.StatusOK, report)
+	}
+	return err
+}
+
+func (api *API) exportBizs(c *gin.Context) error {
+	var asJSON, secrets bool
+	if err := parseOptions(c, options{"format": either(&asJSON, "csv", "json"), "secrets": flag(&secrets)}); err != nil {
+		return err
+	}
+	allowTime(c.Request)
+	out := bufio.NewWriterSize(c.Writer, chunkSize)
+	w := sheet.NewWriter(out, asJSON, secrets)
+	c.Header("Content-Type", w.ContentType)
+	c.Header("Content-Disposition", `attachment; filename="bizs.`+w.Extension+`"`)
+	if secrets {
+		api.cfg.Log.Info("bizs exported with their secrets")
+	}
+	err := api.cfg.Catalog.Export(c.Request.Context(), w.Biz, w.Period)
+	switch {
+	case err == nil:
+		_ = cmp.Or(w.End(), out.Flush()) // the caller has gone
+	case c.Writer.Written():
+		panic(http.ErrAbortHandler) // which cuts the connection, so that half a file does not pass for a whole one
+	default:
+		c.Header("Content-Disposition", "")
+	}
+	return err
+}
+
+// LiftReport is the answer to a lift of every biz.
+type LiftReport struct {
+	DryRun bool       `json:"dry_run"`
+	Items  []biz.Lift `json:"items"`
+}
+
+func (api *API) liftAll(c *gin.Context) error {
+	report, loss := LiftReport{}, biz.Loss{Span: 24 * time.Hour, Nodes: 3}
+	err := parseOptions(c, options{
+		"dry_run": flag(&report.DryRun), "by": between(&loss.By, 1, 1<<62), "nodes": between(&loss.Nodes, 1, 100_000),
+		"lost": func(name, text string) (err error) {
+			if loss.Span, err = time.ParseDuration(text); err != nil || loss.Span < time.Second {
+				return invalid("%s must be a duration of a second or more, such as 90m or 48h, not %.40q", name, text)
+			}
+			return nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if report.Items, err = api.cfg.Catalog.LiftAll(c.Request.Context(), loss, report.DryRun); err == nil {
+		c.JSON(http.StatusOK, report)
+	}
+	return err
+}

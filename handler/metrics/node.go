@@ -1,0 +1,127 @@
+package metrics
+
+import (
+	"math"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/clock"
+)
+
+// The first namedBizs bizs that a node serves have series of their own. The rest share those of
+// otherBizs, with their sums and their worst values, so that alerts cover them too.
+const (
+	namedBizs = 200
+	otherBizs = "*"
+)
+
+// node collects the state of the service.
+type node struct {
+	*Metrics
+	serving func() map[string]bool
+}
+
+// Describe sends nothing, so the registry checks each scrape instead.
+func (node) Describe(chan<- *prometheus.Desc) {}
+
+// sink takes the samples of one scrape. Each has no label, or one name and value.
+type sink chan<- prometheus.Metric
+
+func (s sink) put(kind prometheus.ValueType, name, help string, value float64, label []string) {
+	half := len(label) / 2
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("idmint_"+name, help, label[:half], nil), kind, value, label[half:]...)
+}
+
+func (s sink) gauge(name, help string, value float64, label ...string) {
+	s.put(prometheus.GaugeValue, name, help, value, label)
+}
+
+func (s sink) counter(name, help string, value int64, label ...string) {
+	s.put(prometheus.CounterValue, name+"_total", help, float64(value), label)
+}
+
+func (s sink) issued(generator string, n int64) {
+	s.counter("ids_issued", "IDs issued.", n, "generator", generator)
+}
+
+func (n node) Collect(to chan<- prometheus.Metric) {
+	s := sink(to)
+	s.gauge("build_info", "Always 1.", 1, "version", n.cfg.Version)
+	for generator, serving := range n.serving() {
+		s.gauge("serving", "1 if the generator can issue IDs now.", map[bool]float64{true: 1}[serving], "generator", generator)
+	}
+	alarms := map[alarm.Kind]float64{}
+	for _, a := range n.cfg.Alarms.Active() {
+		alarms[a.Kind]++
+	}
+	for _, kind := range alarm.Kinds() {
+		s.gauge("alarms", "Alarms that are on.", alarms[kind], "kind", string(kind))
+	}
+	s.issued("uuid", n.UUIDs.Load())
+	s.issued("objectid", n.ObjectIDs.Load())
+	if n.cfg.Catalog != nil {
+		n.segments(s)
+	}
+	if n.cfg.Keeper != nil {
+		n.snowflake(s)
+	}
+}
+
+// bizFigures are those of one biz, or of all the others.
+type bizFigures struct {
+	issued, left                     int64
+	seconds, headroom, headroomRatio float64
+}
+
+func (n node) segments(s sink) {
+	tally := n.cfg.Catalog.Tally()
+	s.counter("reservations", "Ranges reserved, and writes in strict mode.", tally.Reserved)
+	s.counter("reservation_conflicts", "Tries that another writer beat.", tally.Conflicts)
+	s.counter("reservation_failures", "Tries that a store failed.", tally.Failures)
+
+	var bizs, issued int64
+	figures := map[string]*bizFigures{}
+	for u := range n.cfg.Catalog.Usages() {
+		if u.Rank == 0 {
+			continue // it is just entering
+		}
+		if u.Rank > namedBizs {
+			u.Code = otherBizs
+		}
+		f := figures[u.Code]
+		if f == nil {
+			f = &bizFigures{seconds: math.Inf(1), headroom: math.Inf(1), headroomRatio: 1}
+			figures[u.Code] = f
+		}
+		bizs, issued, f.issued, f.left = bizs+1, issued+u.Issued, f.issued+u.Issued, f.left+u.Left()
+		if !slices.Contains([]string{dao.ModeStrict, dao.ModeRedis}, u.Mode) { // they have no buffer to run low
+			f.seconds = min(f.seconds, u.SecondsLeft())
+		}
+		if u.Ceiling > 0 {
+			f.headroom, f.headroomRatio = min(f.headroom, float64(u.Headroom)), min(f.headroomRatio, u.HeadroomRatio())
+		}
+	}
+	s.issued("segment", issued)
+	s.gauge("bizs", "Bizs that this node has served.", float64(bizs))
+	for code, f := range figures {
+		s.counter("biz_ids_issued", "IDs issued.", f.issued, "biz", code)
+		s.gauge("biz_buffer_ids", "IDs in memory.", float64(f.left), "biz", code)
+		s.gauge("biz_buffer_seconds", "How long those would last at the last minute's rate.", f.seconds, "biz", code)
+		s.gauge("biz_headroom_ids", "Numbers below the ceiling that are not yet reserved.", f.headroom, "biz", code)
+		s.gauge("biz_headroom_ratio", "The same, as a part of the ceiling.", f.headroomRatio, "biz", code)
+	}
+}
+
+func (n node) snowflake(s sink) {
+	status := n.cfg.Keeper.Status()
+	s.issued("snowflake", n.Snowflakes.Load())
+	s.gauge("worker_id", "This node's worker ID, or -1.", float64(status.Worker))
+	s.gauge("worker_window_seconds", "How long this node could stamp IDs without the registry.", float64(max(status.ReservedUntil-status.Reading.Wall, 0))/1000)
+	s.gauge("clock_behind_seconds", "How far the clock is behind its highest reading.", status.Reading.Behind().Seconds())
+	for tier := clock.Wait; tier <= clock.Unaccepted; tier++ {
+		s.counter("clock_events", "How often the clock has entered each tier.", status.Events[tier], "tier", tier.String())
+	}
+}

@@ -1,0 +1,195 @@
+package sheet
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service/biz"
+)
+
+// draft is a row that is being read.
+type draft struct {
+	biz.Row
+	deleted bool
+}
+
+type kind int
+
+const (
+	textual kind = iota
+	numeric
+	logical
+)
+
+// column is one field of a file.
+type column struct {
+	name   string
+	also   []string // its names in the tables of Leaf and Tinyid
+	kind   kind
+	read   func(*draft, string) error
+	write  func(dao.Biz) string // nil unless it is exported; an empty text is left out
+	secret bool
+}
+
+func number(name string, field func(*draft) **int64, write func(dao.Biz) int64, unless int64, also ...string) column {
+	return column{
+		name: name, also: also, kind: numeric,
+		read: func(d *draft, text string) (err error) {
+			*field(d), err = parseNumber(text)
+			return err
+		},
+		write: func(b dao.Biz) string {
+			if write(b) == unless {
+				return ""
+			}
+			return strconv.FormatInt(write(b), 10)
+		},
+	}
+}
+
+func word(name string, set func(*draft, string), write func(dao.Biz) string, also ...string) column {
+	return column{name: name, also: also, write: write, read: func(d *draft, text string) error {
+		if text = strings.TrimSpace(text); text != "" {
+			set(d, text)
+		}
+		return nil
+	}}
+}
+
+func truth(name string, set func(*draft, bool), write func(dao.Biz) bool) column {
+	c := column{name: name, kind: logical, read: func(d *draft, text string) error {
+		value, err := parseTruth(text)
+		if value != nil {
+			set(d, *value)
+		}
+		return err
+	}}
+	if write != nil {
+		c.write = func(b dao.Biz) string { return strconv.FormatBool(write(b)) }
+	}
+	return c
+}
+
+// count is a small number, for which 0 means none.
+func count(name string, set func(*draft, int), write func(dao.Biz) int) column {
+	c := number(name, nil, func(b dao.Biz) int64 { return int64(write(b)) }, 0)
+	c.read = func(d *draft, text string) error {
+		n, err := parseNumber(text)
+		if n != nil && *n != 0 {
+			set(d, int(min(*n, math.MaxInt32)))
+		}
+		return err
+	}
+	return c
+}
+
+func secret(c column) column {
+	c.secret = true
+	return c
+}
+
+// columns lists the fields, in the order of an export.
+func columns() []column {
+	const never = math.MinInt64
+	list := func(text string) *[]string { return new(strings.Fields(text)) }
+	return []column{
+		word("biz_code", func(d *draft, s string) { d.Code = s }, func(b dao.Biz) string { return b.Code }, "biz_tag", "biz_type"),
+		number("max_id", func(d *draft) **int64 { return &d.MaxID }, func(b dao.Biz) int64 { return max(b.MaxID, 0) }, never),
+		number("step", func(d *draft) **int64 { return &d.Step }, func(b dao.Biz) int64 { return b.Step }, never),
+		number("max_step", func(d *draft) **int64 { return &d.MaxStep }, func(b dao.Biz) int64 { return b.MaxStep }, never),
+		number("ceiling", func(d *draft) **int64 { return &d.Ceiling }, func(b dao.Biz) int64 { return b.Ceiling }, math.MaxInt64),
+		{name: "description", write: func(b dao.Biz) string { return b.Description }, read: func(d *draft, text string) error {
+			d.Description = &text
+			return nil
+		}},
+		word("mode", func(d *draft, s string) { d.Mode = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.Mode }),
+		truth("halted", func(d *draft, v bool) { d.Halted = &v }, func(b dao.Biz) bool { return b.Halted }),
+		truth("preload", func(d *draft, v bool) { d.Preload = &v }, func(b dao.Biz) bool { return b.Preload }),
+		number("max_count", func(d *draft) **int64 { return &d.MaxCount }, func(b dao.Biz) int64 { return b.MaxCount }, never),
+		word("pattern", func(d *draft, s string) { d.Pattern = &s }, func(b dao.Biz) string { return b.Pattern }),
+		word("timezone", func(d *draft, s string) { d.Timezone = &s }, func(b dao.Biz) string { return b.Timezone }),
+		word("period", func(d *draft, s string) { d.Period = strings.TrimPrefix(s, guard) }, func(b dao.Biz) string { return b.Period }),
+		count("opaque_digits", func(d *draft, n int) { d.OpaqueDigits = &n }, func(b dao.Biz) int { return b.OpaqueDigits }),
+		number("stride", func(d *draft) **int64 { return &d.Stride }, func(b dao.Biz) int64 { return b.Stride }, 0, "delta"),
+		number("residue", func(d *draft) **int64 { return &d.Residue }, func(b dao.Biz) int64 { return b.Residue }, 0, "remainder"),
+		count("token_count", func(d *draft, _ int) { d.HasTokens = true }, func(b dao.Biz) int { return len(b.TokenHashes()) }),
+		secret(word("opaque_key", func(d *draft, s string) { d.OpaqueKey = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueKey })),
+		secret(word("token_hashes", func(d *draft, s string) { d.TokenHashes = list(strings.ReplaceAll(s, ",", " ")) },
+			func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") })),
+		word("tokens", func(d *draft, s string) { d.Tokens = list(s) }, nil),
+		truth("deleted", func(d *draft, v bool) { d.deleted = v }, nil),
+	}
+}
+
+// fold makes "Max ID", "maxId" and "`max_id`" the same.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFKC.String(name[:min(len(name), 200)]))
+}
+
+// schema finds columns by name.
+type schema map[string]*column
+
+func newSchema() schema {
+	s := schema{}
+	for _, c := range columns() {
+		for _, name := range append(c.also, c.name) {
+			s[fold(name)] = &c
+		}
+	}
+	// The API and the tables show these too, but they cannot be set.
+	for name := range strings.FieldsSeq("id version update_time create_time begin_id features floor floor_time generation drop_generation rewound_from usage") {
+		s[fold(name)] = nil
+	}
+	return s
+}
+
+// match finds the column of each name, or nil for one to skip. An unknown name is refused if it may be a
+// misspelt one, or the missing max_id: a biz that starts from 0 by mistake repeats IDs.
+func (r *reader) match(s schema, names []string) ([]*column, error) {
+	has := func(name string) bool {
+		return slices.ContainsFunc(names, func(n string) bool { return fold(n) == fold(name) })
+	}
+	found := make([]*column, len(names))
+	for i, name := range names {
+		key := fold(name)
+		if key == "tokens" && has("drop_generation") { // idmint's own table, where they are hashed
+			key = "tokenhashes"
+		}
+		c, known := s[key]
+		switch {
+		case c != nil && slices.Contains(found, c):
+			return nil, fmt.Errorf("there are two columns for %s", c.name)
+		case known || strings.TrimSpace(name) == "":
+			found[i] = c
+		case s.resembles(key) != "":
+			return nil, fmt.Errorf("there is no column %.40q; is it %s?", name, s.resembles(key))
+		case !has("max_id"):
+			return nil, fmt.Errorf("there is no column %.40q, and the file has no max_id; rename or remove the column", name)
+		default:
+			r.note("The column %.40q was ignored.", name)
+		}
+	}
+	return found, nil
+}
+
+func (s schema) resembles(key string) (name string) {
+	for known, c := range s {
+		if c != nil && levenshtein.ComputeDistance(key, known) <= min(len(known)/4, 2) {
+			name = max(name, c.name)
+		}
+	}
+	return name
+}

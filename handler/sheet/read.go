@@ -1,0 +1,108 @@
+// Package sheet reads and writes files of biz rows, as CSV and JSON. It takes files as spreadsheets
+// and mysql save them, and refuses where it would have to guess at a number.
+package sheet
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/simplifiedchinese"
+
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/text"
+)
+
+// The limits of a file.
+const (
+	MaxBytes = 64 << 20
+	maxRows  = 500_000
+)
+
+// reader gathers the rows of one file.
+type reader struct {
+	rows  []biz.Row
+	notes []string
+	errs  biz.LineErrors
+}
+
+// Read finds out a file's encoding and format. The notes say what it assumed or left out.
+func Read(raw []byte) (rows []biz.Row, notes []string, err error) {
+	var r reader
+	content, err := r.decode(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	if start := strings.TrimLeft(content, " \t\r\n["); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "]") {
+		r.readJSON(content)
+	} else {
+		r.readTable(content)
+	}
+	return r.rows, r.notes, r.errs.Err()
+}
+
+func (r *reader) decode(raw []byte) (string, error) {
+	if bytes.HasPrefix(raw, []byte("PK\x03\x04")) || bytes.HasPrefix(raw, []byte("\xd0\xcf\x11\xe0")) {
+		return "", service.Fail(service.ErrInvalid, "the file is a workbook or an archive; save the sheet as CSV")
+	}
+	content, err := text.Decode(raw)
+	if err == nil {
+		return content, nil
+	}
+	decoded, gbkErr := simplifiedchinese.GB18030.NewDecoder().Bytes(raw)
+	if gbkErr != nil || bytes.ContainsAny(decoded, "\ufffd\x00") || !mostlyCommonChinese(raw) {
+		return "", service.Fail(service.ErrInvalid, "the file is not UTF-8, UTF-16 or GBK text; save it as CSV UTF-8")
+	}
+	r.note("The file was read as GBK.")
+	return string(decoded), nil
+}
+
+// mostlyCommonChinese tells GBK from Western text, where an accented letter and the next would also
+// decode, as a rare character.
+func mostlyCommonChinese(raw []byte) bool {
+	balance := 0
+	for i := 0; i+1 < len(raw); i++ {
+		if raw[i] < 0x80 {
+			continue
+		}
+		if i++; raw[i] >= 0xa1 {
+			balance++
+		} else {
+			balance--
+		}
+	}
+	return balance > 0
+}
+
+func (r *reader) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); len(r.notes) < 20 && !slices.Contains(r.notes, note) {
+		r.notes = append(r.notes, note)
+	}
+}
+
+// cell is one value, under the column that it belongs to.
+type cell struct {
+	column *column
+	text   string
+}
+
+// add takes in one row, and reports whether to read on.
+func (r *reader) add(line int, cells []cell) bool {
+	row := draft{Row: biz.Row{Line: line}}
+	for _, c := range cells {
+		if err := c.column.read(&row, c.text); err != nil {
+			r.errs.Add(line, fmt.Sprintf("%s %v", c.column.name, err))
+		}
+	}
+	if row.deleted {
+		r.note("Rows that are marked as deleted were left out.")
+	} else {
+		r.rows = append(r.rows, row.Row)
+	}
+	if len(r.rows) > maxRows {
+		r.errs.Add(line, fmt.Sprintf("a file may have %d rows; split it", maxRows))
+	}
+	return len(r.rows) <= maxRows && len(r.errs) < biz.MaxListed
+}

@@ -1,0 +1,84 @@
+package sheet
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// exactDigits is how many digits a spreadsheet keeps of a number.
+const exactDigits = 15
+
+// guard before a cell makes a spreadsheet treat it as text.
+const guard = "'"
+
+var (
+	scientific = regexp.MustCompile(`^[+-]?[\d.,]+[eE][+-]?\d+$`)
+	// Whole numbers with groups of three, and with a fraction of zeros that cannot be taken for a group.
+	grouped = regexp.MustCompile(`^(?:(\d+|[1-9]\d{0,2}(?:[ _'’]\d{3})+)(?:[.,](?:00?|0000+))?` +
+		`|([1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.0+)?` +
+		`|([1-9]\d{0,2}(?:\.\d{3})+),0+` +
+		`|([1-9]\d{0,2}(?:\.\d{3}){2,}))$`)
+)
+
+// parseNumber is nil for an empty cell.
+func parseNumber(cell string) (*int64, error) {
+	text, guarded := strings.CutPrefix(strings.TrimSpace(norm.NFKC.String(cell)), guard)
+	if inner, isFormula := strings.CutPrefix(text, `="`); isFormula { // another way to keep a number as text
+		text, guarded = strings.TrimSuffix(inner, `"`), true
+	}
+	digits := strings.TrimPrefix(text, "+")
+	switch {
+	case text == "":
+		return nil, nil
+	case strings.Trim(digits, "0123456789") == "":
+	case scientific.MatchString(text):
+		return nil, fmt.Errorf("is %.40q, which a spreadsheet has rounded; take the number from its source again, into a column that is formatted as text", cell)
+	default:
+		parts := grouped.FindStringSubmatch(digits)
+		if parts == nil {
+			return nil, fmt.Errorf("is %.40q; write a whole number of 0 or more, such as 11000 or 11,000", cell)
+		}
+		digits = strings.Join(strings.FieldsFunc(strings.Join(parts[1:], ""), func(r rune) bool { return !unicode.IsDigit(r) }), "")
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
+	switch kept := len(strings.Trim(digits, "0")); {
+	case len(digits) > exactDigits && kept <= exactDigits && kept > exactDigits-3 && !guarded:
+		return nil, fmt.Errorf("is %.40q, which looks rounded by a spreadsheet to %d digits; if it is exact, put a ' before it", cell, exactDigits)
+	case err != nil:
+		return nil, fmt.Errorf("is %.40q; write a whole number up to 9223372036854775807", cell)
+	}
+	return &n, nil
+}
+
+// parseTruth is nil for an empty cell.
+func parseTruth(cell string) (*bool, error) {
+	switch strings.ToLower(strings.TrimSpace(cell)) {
+	case "":
+		return nil, nil
+	case "true", "yes", "y", "1", "是":
+		return new(true), nil
+	case "false", "no", "n", "0", "否":
+		return new(false), nil
+	}
+	return nil, fmt.Errorf("is %.40q; write true or false", cell)
+}
+
+func isNull(cell string) bool { return cell == "NULL" || cell == `\N` }
+
+// needsGuard is true of text that a spreadsheet would run, or that would not read back as itself.
+func needsGuard(text string) bool {
+	text = strings.TrimLeft(text, guard)
+	return strings.IndexAny(text, "=+-@＝＋－＠ \t\r\n") == 0 || isNull(text)
+}
+
+func unguard(cell string) string {
+	if needsGuard(cell) {
+		return strings.TrimPrefix(cell, guard)
+	}
+	return cell
+}

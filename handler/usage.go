@@ -1,0 +1,79 @@
+package handler
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/idmint/idmint/service/biz"
+)
+
+// maxBuffers bounds the buffers in a status.
+const maxBuffers = 100
+
+// usageView is how a biz stands on this node.
+type usageView struct {
+	Code          string      `json:"biz_code"`
+	Mode          string      `json:"mode"`
+	Issued        int64       `json:"issued,string"`
+	Rate          float64     `json:"rate"`
+	History       []float32   `json:"history"`
+	Left          int64       `json:"left,string"`
+	SecondsLeft   *float64    `json:"seconds_left"`
+	Ranges        []rangeView `json:"ranges"`
+	Current       levelView   `json:"current"`
+	Next          levelView   `json:"next"`
+	Headroom      *int64      `json:"headroom,string"`
+	HeadroomRatio *float64    `json:"headroom_ratio"`
+}
+
+type levelView struct {
+	Left int64 `json:"left,string"`
+	Size int64 `json:"size,string"`
+}
+
+func (api *API) viewUsage(u biz.Usage) *usageView {
+	view := &usageView{
+		Code: u.Code, Mode: u.Mode, Issued: u.Issued, Rate: math.Round(u.Rate*1000) / 1000, History: u.History[:], Left: u.Left(),
+		Ranges: []rangeView{}, Current: levelView(u.Current), Next: levelView(u.Next),
+	}
+	if seconds := u.SecondsLeft(); !math.IsInf(seconds, 1) {
+		view.SecondsLeft = new(math.Round(seconds*10) / 10)
+	}
+	if u.Ceiling > 0 {
+		view.Headroom, view.HeadroomRatio = &u.Headroom, new(u.HeadroomRatio())
+	}
+	for _, r := range api.cfg.Catalog.Held(u.Code) {
+		view.Ranges = append(view.Ranges, rangeView(r))
+	}
+	return view
+}
+
+type segmentView struct {
+	Bizs    int          `json:"bizs"` // of which this node holds numbers
+	Buffers []*usageView `json:"buffers"`
+}
+
+// viewSegment lists the bizs that would run dry first, or only one.
+func (api *API) viewSegment(only string) *segmentView {
+	view := &segmentView{Buffers: []*usageView{}}
+	urgency := func(a, b biz.Usage) int {
+		return cmp.Or(cmp.Compare(a.SecondsLeft(), b.SecondsLeft()), cmp.Compare(a.Code, b.Code))
+	}
+	var urgent []biz.Usage
+	for u := range api.cfg.Catalog.Usages() {
+		if u.Left() > 0 {
+			view.Bizs++
+		}
+		if (only != "" && u.Code != only) || (u.Left() == 0 && u.Rate == 0) {
+			continue
+		}
+		if i, _ := slices.BinarySearchFunc(urgent, u, urgency); i < maxBuffers {
+			urgent = slices.Insert(urgent[:min(len(urgent), maxBuffers-1)], i, u)
+		}
+	}
+	for _, u := range urgent {
+		view.Buffers = append(view.Buffers, api.viewUsage(u))
+	}
+	return view
+}

@@ -1,0 +1,72 @@
+package biz
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+)
+
+// Loss describes a restore of the database.
+type Loss struct {
+	Span  time.Duration // how far back it went
+	Nodes int64
+	By    int64 // unless 0, the margin for every biz
+}
+
+// Lift is the margin for one biz.
+type Lift struct {
+	Code   string `json:"biz_code"`
+	MaxID  int64  `json:"max_id,string"`
+	Margin int64  `json:"margin,string"`
+	// Covers is the rate, in IDs a second over all nodes, up to which the margin is safe.
+	Covers int64 `json:"covers_per_second,string"`
+	// Fits is false if the margin would take too much of what is left below the ceiling. Then the biz is not lifted.
+	Fits bool `json:"fits"`
+}
+
+// LiftAll lifts every biz past all that it may have reserved in the time that was lost.
+func (c *Catalog) LiftAll(ctx context.Context, loss Loss, dryRun bool) ([]Lift, error) {
+	var bizs []dao.Biz
+	tops := map[string]int64{}
+	err := c.Export(ctx, func(row dao.Biz) error {
+		bizs = append(bizs, row)
+		return nil
+	}, func(period dao.Counter) error {
+		tops[period.Code] = max(tops[period.Code], period.MaxID)
+		return nil
+	})
+	lifts, rows := make([]Lift, len(bizs)), []Row{}
+	for i, row := range bizs {
+		row.MaxID = max(row.MaxID, tops[row.Code])
+		if lifts[i] = c.suggest(row, loss); lifts[i].Fits {
+			rows = append(rows, Row{Line: i + 1, Code: row.Code, Fields: Fields{MaxID: new(row.MaxID + lifts[i].Margin)}})
+		}
+	}
+	if err == nil && !dryRun {
+		_, err = c.Import(ctx, rows, false, func(string, int, int) {})
+	}
+	return lifts, service.Unavailable("the database", err)
+}
+
+// suggest rests on the adaptive step: until it reaches max_step, a node reserves about once in a cover.
+// A busier biz is allowed twice the rate that this node sees. Where numbers are plentiful, the margin is
+// over ten times that.
+func (c *Catalog) suggest(row dao.Biz, loss Loss) Lift {
+	output := newOutput(row.Output)
+	headroom := min(row.Ceiling, output.capacity) - row.MaxID
+	stride, seconds := float64(max(c.cfg.Stride, row.Stride, 1)), loss.Span.Seconds()
+	lift := Lift{Code: row.Code, MaxID: row.MaxID, Margin: loss.By, Fits: loss.By <= headroom}
+	if loss.By == 0 {
+		reservations := 2 + seconds/c.cfg.Cover.Seconds()
+		need := float64(loss.Nodes) * stride * (reservations*float64(output.limit(row, "", 0).MaxStep) + 2*c.Usage(row).Rate*seconds)
+		if generous := math.Pow(10, math.Ceil(math.Log10(need))+1); generous <= float64(headroom)/100 {
+			need = generous
+		}
+		lift.Margin, lift.Fits = int64(min(math.Ceil(need), 1<<62)), need <= float64(headroom)/2
+	}
+	lift.Covers = int64(float64(lift.Margin) / stride / seconds)
+	return lift
+}
