@@ -22,7 +22,7 @@ func TestTheLifeOfABiz(t *testing.T) {
 	refused(t, n.Do("POST", "/admin/biz", `{"biz_code":"order"}`), 409, "exists", "order")
 	is(t, "the first ID", n.Get(ids).Field("id"), "11001")
 	is(t, "max_id", n.Get(row).Field("max_id"), "12000")
-	has(t, n.Get("/admin/status?biz=order").Body, `{"biz_code":"order","left":"999","ranges":[{"first":"11002","last":"12000","stride":1}]}`)
+	has(t, n.Get("/admin/status?biz=order").Body, `"ranges":[{"first":"11002","last":"12000","stride":1}],"current":{"left":"999","size":"1000"}`)
 
 	refused(t, n.Do("PATCH", row, `{"max_id":11999,"step":5}`), 400, "invalid", "only be raised")
 	refused(t, n.Do("PATCH", row, `{"biz_code":"other"}`), 400, "invalid", "cannot be changed")

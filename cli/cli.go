@@ -18,19 +18,21 @@ import (
 // process is what a command may use of its surroundings.
 type process struct {
 	env            []string
+	stdin          io.Reader
 	stdout, stderr io.Writer
 }
 
 // Run runs a command line, and returns the exit status.
-func Run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int {
-	p := process{env, stdout, stderr}
+func Run(ctx context.Context, args, env []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	p := process{env, stdin, stdout, stderr}
 	root := p.serveCommand()
 	root.Use = "idmint"
 	root.Short = "idmint issues unique IDs over HTTP. With no command, it serves."
 	root.Args = nil // so that cobra suggests the nearest command
 	root.Version = version()
 	root.SilenceUsage, root.SilenceErrors = true, true
-	root.AddCommand(p.serveCommand(), p.healthCommand(), p.versionCommand(), p.decodeCommand(), p.schemaCommand(), p.migrateCommand(), p.adoptCommand(), p.copyCommand())
+	root.AddCommand(p.serveCommand(), p.healthCommand(), p.versionCommand(), p.decodeCommand(), p.schemaCommand(),
+		p.migrateCommand(), p.adoptCommand(), p.copyCommand(), p.doctorCommand(), p.bizCommand(), p.workersCommand())
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(conf.Key{Name: name}.Flag())
 	})
@@ -101,6 +103,17 @@ func (p process) withConfig(load loader, run func(context.Context, *conf.Config,
 // say prints a line.
 func (p process) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(p.stdout, format+"\n", args...)
+}
+
+// confirm asks, if there is a person to ask.
+func (p process) confirm(question string) bool {
+	if !isTerminal(p.stdin) {
+		return true
+	}
+	_, _ = fmt.Fprint(p.stderr, question, " [y/N] ")
+	var answer string
+	_, _ = fmt.Fscanln(p.stdin, &answer)
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
 func jsonFlag(cmd *cobra.Command) *bool {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -95,10 +94,9 @@ func (s *stores) prepareCopy(ctx context.Context, table dao.Table) (dao.Settings
 }
 
 func (p process) showSteps(steps []transfer.Step) {
-	table := tabwriter.NewWriter(p.stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "BIZ\tRESERVED IN SOURCE\tTARGET BEFORE\tTARGET AFTER\tACTION")
+	rows := [][]string{{"BIZ", "RESERVED IN SOURCE", "TARGET BEFORE", "TARGET AFTER", "ACTION"}}
 	for _, step := range steps {
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\n", step.Code, step.Source, step.Before, step.After, step.Action)
+		rows = append(rows, []string{step.Code, fmt.Sprint(step.Source), fmt.Sprint(step.Before), fmt.Sprint(step.After), step.Action})
 	}
-	_ = table.Flush()
+	p.table(rows)
 }

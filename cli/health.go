@@ -54,8 +54,7 @@ func askReady(ctx context.Context, address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// A bare transport uses no proxy, and follows no redirect.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := roundTrip(request)
 	if err != nil {
 		return "", fmt.Errorf("no answer from %s: %w", address, err)
 	}

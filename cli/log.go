@@ -22,7 +22,7 @@ func newLogger(cfg *conf.Config, to io.Writer) *zap.Logger {
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(to)), cfg.Log.Level))
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
+func isTerminal[T any](stream T) bool {
+	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -56,7 +56,7 @@ func serveBare(t *testing.T, args ...string) *node {
 	ctx, cancel := context.WithCancel(context.Background())
 	args = append([]string{"--listen", n.Address, "--data-dir", t.TempDir()}, args...)
 	status := make(chan int)
-	go func() { status <- cli.Run(ctx, args, nil, &n.stdout, &n.stderr) }()
+	go func() { status <- cli.Run(ctx, args, nil, nil, &n.stdout, &n.stderr) }()
 	n.cancel, n.stop = cancel, sync.OnceFunc(func() {
 		cancel()
 		if s := <-status; s != 0 {
@@ -74,7 +74,7 @@ func run(t *testing.T, wantStatus int, args ...string) string {
 	var both output
 	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 	defer cancel()
-	if status := cli.Run(ctx, args, nil, &both, &both); status != wantStatus {
+	if status := cli.Run(ctx, args, nil, nil, &both, &both); status != wantStatus {
 		t.Fatalf("%v ended with status %d:\n%s", args, status, &both)
 	}
 	return both.String()

@@ -20,6 +20,7 @@ type stores struct {
 	registry  dao.Registry
 	witness   dao.Witness         // nil when it is off
 	shared    dao.Shared          // nil without Redis
+	redis     *redisstore.Store   // the same
 	databases []settings.Database // stripe 0, which is sql, and any others
 	opened    []io.Closer
 }
@@ -55,11 +56,11 @@ func openStores(cfg *conf.Config) (*stores, error) {
 		s.witness = s.registry.(dao.Witness)
 	}
 	if r := cfg.Redis; len(r.Addresses) > 0 {
-		redis := redisstore.Open(redisstore.Config{
+		s.redis = redisstore.Open(redisstore.Config{
 			Addresses: r.Addresses, Prefix: r.Prefix, MasterName: r.MasterName,
 			User: r.User, Password: r.Password, SentinelPassword: r.SentinelPassword, TLS: r.TLS.Config,
 		})
-		s.shared, s.opened = redis, append(s.opened, redis)
+		s.shared, s.opened = s.redis, append(s.opened, s.redis)
 	}
 	return s, nil
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/idmint/idmint/text"
 )
 
+const tokenFileName = "admin.token" //nolint:gosec // a name, not a secret
+
 // adminTokens is the configured tokens, or else the one that the embedded store keeps beside it.
 func adminTokens(cfg *conf.Config, log *zap.Logger) ([]string, error) {
 	if len(cfg.AdminTokens) > 0 {
@@ -24,7 +26,7 @@ func adminTokens(cfg *conf.Config, log *zap.Logger) ([]string, error) {
 		log.Warn("the admin API is off, because admin.token is not set")
 		return nil, nil
 	}
-	path := filepath.Join(cfg.DataDir, "admin.token")
+	path := filepath.Join(cfg.DataDir, tokenFileName)
 	raw, err := os.ReadFile(path) //nolint:gosec // the operator names the directory
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = createToken(path); err == nil {

@@ -11,8 +11,11 @@ import (
 	"github.com/idmint/idmint/text"
 )
 
-// FileEnv names the YAML file when --config does not.
-const FileEnv = envPrefix + "CONFIG"
+// The variables that are not keys.
+const (
+	FileEnv   = envPrefix + "CONFIG" // names the YAML file when --config does not
+	ServerEnv = envPrefix + "SERVER" // names the node that a command talks to
+)
 
 const maxFileBytes = 1 << 20
 
@@ -84,7 +87,7 @@ func readEnv(keys []Key, environ []string) (env layer, file string, warnings []s
 		variable, content, _ := strings.Cut(pair, "=")
 		content = strings.TrimSpace(content)
 		switch name, known := names[variable]; {
-		case !strings.HasPrefix(variable, envPrefix) || content == "":
+		case !strings.HasPrefix(variable, envPrefix) || content == "" || variable == ServerEnv:
 		case known:
 			env[name] = value{content, variable}
 		case variable == FileEnv:

@@ -160,8 +160,7 @@ func (t *TLS) resolve(section string) error {
 func (c *Config) CheckServing(nowMS int64) error {
 	for _, listener := range [][2]string{{"listen", c.Listen}, {"resp.listen", c.RESPListen}} {
 		host, _, _ := net.SplitHostPort(listener[1])
-		ip, _ := netip.ParseAddr(host)
-		if c.Embedded() && !c.Standalone && listener[1] != "" && host != "localhost" && !ip.IsLoopback() {
+		if c.Embedded() && !c.Standalone && listener[1] != "" && !IsLoopback(host) {
 			return fmt.Errorf("%s is %s, which other machines can reach, but mysql.dsn is not set, and two nodes on embedded stores would issue the same IDs. "+
 				"Set mysql.dsn for a cluster, or standalone: true (--standalone) if this is the only node", listener[0], listener[1])
 		}
@@ -171,4 +170,10 @@ func (c *Config) CheckServing(nowMS int64) error {
 		must(!s.Enabled || nowMS < s.Layout.End(), "the snowflake layout ran out at %s; set a later snowflake.epoch, or more snowflake.time_bits", clock.Format(s.Layout.End())),
 		must(!s.Enabled || s.epoch == nil || *s.epoch <= nowMS, "snowflake.epoch, %s, is in the future", clock.Format(s.Layout.EpochMS)),
 	)
+}
+
+// IsLoopback reports whether a host is surely this machine.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return host == "localhost" || ip.IsLoopback()
 }

@@ -132,6 +132,10 @@ func (api *API) updateBiz(c *gin.Context) error {
 }
 
 func (api *API) getBiz(c *gin.Context) error {
+	var usage bool
+	if err := parseOptions(c, options{"usage": flag(&usage)}); err != nil {
+		return err
+	}
 	row, err := api.cfg.Catalog.Get(c.Request.Context(), c.Param("biz"))
 	if err != nil {
 		return err
@@ -139,7 +143,9 @@ func (api *API) getBiz(c *gin.Context) error {
 	period, err := api.cfg.Catalog.PresentPeriod(c.Request.Context(), row)
 	if err == nil {
 		view := viewBiz(row)
-		view.Period, view.Usage = periodView{period.Period, period.MaxID}, api.viewUsage(api.cfg.Catalog.Usage(row))
+		if view.Period = (periodView{period.Period, period.MaxID}); usage {
+			view.Usage = api.viewUsage(api.cfg.Catalog.Usage(row))
+		}
 		c.JSON(http.StatusOK, view)
 	}
 	return err
@@ -165,8 +171,10 @@ func (api *API) deleteBiz(c *gin.Context) error {
 }
 
 func (api *API) listBizs(c *gin.Context) error {
-	page, limit := dao.Page{}, int64(defaultPage)
-	err := parseOptions(c, options{"after": verbatim(&page.After), "search": verbatim(&page.Search), "limit": between(&limit, 1, maxPage)})
+	page, limit, usage := dao.Page{}, int64(defaultPage), false
+	err := parseOptions(c, options{
+		"after": verbatim(&page.After), "search": verbatim(&page.Search), "limit": between(&limit, 1, maxPage), "usage": flag(&usage),
+	})
 	if err != nil {
 		return err
 	}
@@ -178,11 +186,15 @@ func (api *API) listBizs(c *gin.Context) error {
 	list := struct {
 		Items []bizView `json:"items"`
 		Next  string    `json:"next"`
-		Node  string    `json:"node"`
-	}{make([]bizView, len(rows)), next, api.cfg.Node}
+		Node  string    `json:"node,omitempty"` // whose usage it is
+	}{Items: make([]bizView, len(rows)), Next: next}
+	if usage {
+		list.Node = api.cfg.Node
+	}
 	for i, row := range rows {
-		list.Items[i] = viewBiz(row)
-		list.Items[i].Usage = api.viewUsage(api.cfg.Catalog.Usage(row))
+		if list.Items[i] = viewBiz(row); usage {
+			list.Items[i].Usage = api.viewUsage(api.cfg.Catalog.Usage(row))
+		}
 	}
 	c.JSON(http.StatusOK, list)
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/idmint/idmint/handler/dashboard"
 	"github.com/idmint/idmint/service"
 )
 
@@ -79,6 +80,8 @@ func (api *API) operatorRoutes() []Route {
 		l.add([]string{method}, "/admin"+path, api.admin(serve))
 	}
 	l.add(read, "/metrics", mount(api.cfg.Metrics.Handler(api.servingGenerators)))
+	l.add(read, "/ui", mount(dashboard.Handler()))
+	l.add(read, "/ui/*file", mount(dashboard.Handler()))
 	l.add(every, "/cache", mount(http.RedirectHandler("/ui", http.StatusFound))) // Leaf's two pages
 	l.add(every, "/db", mount(http.RedirectHandler("/ui", http.StatusFound)))
 	admin(http.MethodGet, "/status", api.status)

@@ -56,7 +56,7 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			check, verdict := []string{".", "-run=TestSimulation", "-seeds=1000"}, "REPEAT"
+			check, verdict := []string{".", "-run=TestSimulation", "-seeds=1000", "-until-repeat"}, "REPEAT"
 			if strings.HasPrefix(rule.file, "dao/sqlstore") { // the simulation has stores of its own
 				check, verdict = []string{"../dao/sqlstore", "-run=TestConformance/SQLite"}, "want another writer came first"
 			}

@@ -49,7 +49,7 @@ func call[T any](ctx context.Context, l *link, mode *atomic.Int64, name string, 
 	n := l.node
 	draw := func(purpose string, limit int64) int64 { return n.world.hash(limit, n.id, l.name, name, purpose) }
 	travel := func(leg string) error {
-		err := service.Sleep(ctx, 100*time.Microsecond+time.Duration(draw(leg, int64(n.world.latency))))
+		err := service.Sleep(ctx, 100*time.Microsecond+time.Duration(draw(leg, n.world.latency.Load())))
 		if pause := time.Until(n.pausedUntil()); pause > 0 {
 			time.Sleep(pause + time.Duration(draw("resume", 1e6))) // not all at one instant, in no set order
 		}

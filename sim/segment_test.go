@@ -70,7 +70,7 @@ func TestOneReservationServesAllWhoWait(t *testing.T) {
 
 func TestCompetingNodesNeitherFailNorStarve(t *testing.T) {
 	story(t, func(w *world) {
-		w.latency = 5 * time.Millisecond
+		w.latency.Store(int64(5 * time.Millisecond))
 		w.start("admin").create("x", fixed(1))
 		var nodes sync.WaitGroup
 		for i := range 8 {
@@ -196,12 +196,12 @@ func TestARangeThatAHaltOvertakesIsNotUsed(t *testing.T) {
 		a := w.start("a")
 		a.create("x", fixed(10))
 		a.get("x", 1)
-		w.latency = 300 * time.Millisecond
+		w.latency.Store(int64(300 * time.Millisecond))
 		a.get("x", 9)
 		for before := w.row("x").Version; w.row("x").Version == before; { // until a write is applied, and its reply on the way
 			_, _ = a.draw("x", 10)
 		}
-		w.latency = time.Millisecond
+		w.latency.Store(int64(time.Millisecond))
 		w.must(a.update("x", biz.Fields{Halted: new(true)}))
 		time.Sleep(time.Second)
 		a.refuses("x", 1, service.ErrHalted)

@@ -20,8 +20,9 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 20, "how many seeds TestSimulation plays")
-	firstSeed = flag.Uint64("seed", 1, "its first seed")
+	seeds       = flag.Uint64("seeds", 20, "how many seeds TestSimulation plays")
+	firstSeed   = flag.Uint64("seed", 1, "its first seed")
+	untilRepeat = flag.Bool("until-repeat", false, "play on after a failure that is not a repeated ID")
 )
 
 const (
@@ -72,7 +73,7 @@ func kind(r *rand.Rand, code string) biz.Fields {
 
 func (p *play) setUp() {
 	r := p.random(0)
-	p.latency = []time.Duration{time.Millisecond, 10 * time.Millisecond, 40 * time.Millisecond}[r.IntN(3)]
+	p.latency.Store(int64([]time.Duration{time.Millisecond, 10 * time.Millisecond, 40 * time.Millisecond}[r.IntN(3)]))
 	p.wanted.Witness = r.IntN(3) == 0
 	p.wanted.Layout = snowflake.Layout{TickMS: 50, TimeBits: 41, WorkerBits: 3, SequenceBits: 2}
 	p.worker.Workers.Last = 2 + r.Int64N(2)
@@ -244,7 +245,7 @@ func playSeed(t *testing.T, seed uint64) (events map[string]int, digest uint64) 
 			(&play{world: w}).run()
 		})
 	})
-	if !passed {
+	if !passed && (w.repeated || !*untilRepeat) {
 		t.Fatalf("replay with: go test ./sim -run TestSimulation -seed %d -seeds 1", seed)
 	}
 	for code, ids := range w.issued {

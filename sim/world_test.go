@@ -42,7 +42,8 @@ type world struct {
 	stripes    []*memstore.Store // 1 and up
 	redis      *memstore.Shared
 	unordered  map[string]bool // bizs whose IDs need not increase
-	latency    time.Duration
+	repeated   bool
+	latency    atomic.Int64
 	wanted     settings.Wanted // for nodes that start from now on
 	worker     worker.Config
 	goroutines sync.WaitGroup
@@ -63,7 +64,7 @@ func seeded(t *testing.T, seed uint64, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		layout, _ := snowflake.Preset("leaf")
 		w := &world{
-			t: t, seed: seed, db: memstore.New(), etcd: memstore.New(), redis: memstore.NewShared(), latency: time.Millisecond, unordered: map[string]bool{},
+			t: t, seed: seed, db: memstore.New(), etcd: memstore.New(), redis: memstore.NewShared(), unordered: map[string]bool{},
 			issued: map[string]map[int64]*node{}, events: map[string]int{}, strictLast: map[string]int64{},
 			wanted: settings.Wanted{Snowflake: true, Layout: layout, Location: dao.Location{Endpoints: []string{"etcd:1"}}},
 			worker: worker.Config{
@@ -71,6 +72,7 @@ func seeded(t *testing.T, seed uint64, test func(w *world)) {
 				Heartbeat: 10 * time.Second, LeaseTTL: 30 * time.Second, Horizon: 10 * time.Minute, MaxLead: time.Second,
 			},
 		}
+		w.latency.Store(int64(time.Millisecond))
 		time.Sleep(26 * year) // virtual time begins in 2000, before the layout's epoch
 		defer func() {
 			for _, n := range w.nodes {
@@ -250,7 +252,8 @@ func (w *world) record(n *node, code string, last int64, ids []int64) {
 		w.issued[code] = map[int64]*node{}
 	}
 	for _, id := range ids {
-		if first := w.issued[code][id]; first != nil && !w.t.Failed() {
+		if first := w.issued[code][id]; first != nil && !w.repeated {
+			w.repeated = true
 			w.t.Errorf("REPEAT: ID %d of %q was issued by %s and again by %s", id, code, first.id, n.id)
 		} else if id <= last && !w.unordered[code] && !w.t.Failed() {
 			w.t.Errorf("DISORDER: %s issued ID %d of %q after %d", n.id, id, code, last)

@@ -80,3 +80,9 @@ func (s *Store) Install(ctx context.Context, key, generation, nonce string, r da
 	}
 	return err
 }
+
+// Check runs a script that only reads.
+func (s *Store) Check(ctx context.Context) error {
+	_, err := s.run(ctx, redis.NewScript("redis.call('EXISTS', KEYS[1]); redis.call('INFO', 'server'); return {}"), "probe")
+	return err
+}

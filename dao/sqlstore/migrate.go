@@ -23,8 +23,8 @@ func (f storeFormat) readable() error {
 	return nil
 }
 
-// format is 0 for a database with no tables.
-func (s *Store) format(ctx context.Context) (int, error) {
+// Format is 0 for a database with no tables.
+func (s *Store) Format(ctx context.Context) (int, error) {
 	var f storeFormat
 	err := s.db.WithContext(ctx).Raw("SELECT format, min_reader FROM idmint_store WHERE id = 1").Scan(&f).Error
 	if err != nil && !s.engine.isNoTable(err) {
@@ -35,7 +35,7 @@ func (s *Store) format(ctx context.Context) (int, error) {
 
 // CheckFormat fails with dao.ErrFormat unless this build can use the tables as they are.
 func (s *Store) CheckFormat(ctx context.Context) error {
-	have, err := s.format(ctx)
+	have, err := s.Format(ctx)
 	if err == nil && have < Format {
 		return fmt.Errorf("%w: the database has format %d and this build needs %d; run `idmint migrate` with an account that has DDL rights, or apply `idmint schema --from %[2]d`",
 			dao.ErrFormat, have, Format)
@@ -46,7 +46,7 @@ func (s *Store) CheckFormat(ctx context.Context) error {
 // Migrate brings the tables up to Format, and returns the format that it found. It runs no DDL on
 // tables that are current. The seeds become rows of a new store only.
 func (s *Store) Migrate(ctx context.Context, seeds ...dao.Biz) (int, error) {
-	have, err := s.format(ctx)
+	have, err := s.Format(ctx)
 	if err != nil || have >= Format {
 		return have, err
 	}

@@ -89,6 +89,7 @@ const (
 	errTableDenied     = 1142
 	errNoSuchTable     = 1146
 	errUnknownVariable = 1193
+	errNoDefault       = 1364
 	errUnfitText       = 1366
 	errTooLong         = 1406
 	errNoPassword      = 1698

@@ -111,14 +111,24 @@ func Schema(from int) string {
 	return script.String()
 }
 
-// Grants are the statements that give an account all that a node needs, and no DDL rights.
-func Grants(account string) []string {
-	return []string{
-		"GRANT SELECT, UPDATE ON idmint_store TO " + account,
-		"GRANT SELECT, INSERT, UPDATE ON idmint_settings TO " + account,
-		"GRANT SELECT, INSERT, UPDATE ON idmint_sequence TO " + account,
-		"GRANT SELECT, INSERT, UPDATE ON idmint_period TO " + account,
-		"GRANT SELECT, INSERT, DELETE ON idmint_change TO " + account,
-		"GRANT SELECT, INSERT, UPDATE ON idmint_worker TO " + account,
+// right is what a node does with a table, and any one column of that.
+type right struct{ table, column, verbs string }
+
+func rights() []right {
+	return []right{
+		{"idmint_store", "changes", "SELECT, UPDATE"},
+		{"idmint_settings", "revision", "SELECT, INSERT, UPDATE"},
+		{"idmint_sequence", "version", "SELECT, INSERT, UPDATE"},
+		{"idmint_period", "version", "SELECT, INSERT, UPDATE"},
+		{"idmint_change", "number", "SELECT, INSERT, DELETE"},
+		{"idmint_worker", "revision", "SELECT, INSERT, UPDATE"},
 	}
+}
+
+// Grants are the statements that give an account all that a node needs, and no DDL rights.
+func Grants(account string) (grants []string) {
+	for _, r := range rights() {
+		grants = append(grants, fmt.Sprintf("GRANT %s ON %s TO %s", r.verbs, r.table, account))
+	}
+	return grants
 }

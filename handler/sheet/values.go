@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -81,4 +82,13 @@ func unguard(cell string) string {
 		return strings.TrimPrefix(cell, guard)
 	}
 	return cell
+}
+
+// ParseTyped reads a number that a person has typed, and so no spreadsheet has rounded.
+func ParseTyped(text string) (int64, error) {
+	n, err := parseNumber(guard + strings.TrimSpace(text))
+	if n == nil || err != nil {
+		return 0, errors.New("write a whole number from 0 to 9223372036854775807, such as 11000 or 11,000")
+	}
+	return *n, nil
 }

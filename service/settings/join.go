@@ -38,6 +38,17 @@ func joinDatabase(ctx context.Context, cfg Config) (dao.Settings, error) {
 	}
 }
 
+// Check says why a node would not join a deployment with these settings and this registry.
+func (w Wanted) Check(stored dao.Settings, header dao.Header) (err error) {
+	if stored.Revision != 0 {
+		err = w.compare(stored)
+	}
+	if err == nil && w.needsRegistry() {
+		err = w.compareRegistry(stored, header)
+	}
+	return err
+}
+
 // compare checks all that can be checked without the registry.
 func (w Wanted) compare(stored dao.Settings) error {
 	switch {

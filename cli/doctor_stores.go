@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/dao/etcdstore"
+	"github.com/idmint/idmint/dao/sqlstore"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/worker"
+)
+
+// clockTolerance is the difference between two clocks that is worth a warning.
+const clockTolerance = 2 * time.Second
+
+const fixClock = "run NTP on every machine, and find which clock is wrong; see docs/clock.md"
+
+func (d *doctor) stores(ctx context.Context, cfg *conf.Config) {
+	s, err := openStores(cfg)
+	if d.failed("database", err, "correct that key") {
+		return
+	}
+	defer s.close()
+	usable := d.database(ctx, "database", s.sql, cfg)
+	for k, stripe := range s.databases[1:] {
+		d.database(ctx, fmt.Sprint("stripe ", k+1), stripe.Sequences.(*sqlstore.Store), cfg)
+	}
+	if foreign, is := s.databases[0].Sequences.(*sqlstore.Foreign); is && usable &&
+		!d.failed("table", service.Do(ctx, foreign.Check), "correct segment.dialect and segment.table, or grant SELECT on it") {
+		d.rights(ctx, "table rights", foreign.MissingRights)
+	}
+	if s.redis != nil && !d.failed("redis", service.Do(ctx, s.redis.Check), "check redis.addrs, the password, and the right to run scripts on keys under redis.prefix") {
+		d.ok("redis", "answers, and runs scripts")
+	}
+	registryUsable := usable
+	if etcd, is := s.registry.(*etcdstore.Store); is {
+		registryUsable = d.etcd(ctx, etcd)
+	}
+	if !registryUsable {
+		return
+	}
+	roster, err := service.Bounded(ctx, s.registry.Roster)
+	if d.failed("registry", err, "check the account's right to read it") {
+		return
+	}
+	if usable {
+		d.agreement(ctx, s, roster.Header)
+	}
+	if cfg.Snowflake.Enabled {
+		d.workers(roster, cfg.Snowflake)
+	}
+}
+
+// database reports whether the tables can be read.
+func (d *doctor) database(ctx context.Context, name string, store *sqlstore.Store, cfg *conf.Config) bool {
+	if d.failed(name, service.Do(ctx, store.Ping), "check the DSN's address, account, password and database, and that the server is up") {
+		return false
+	}
+	if !cfg.Embedded() {
+		d.mysql(ctx, name, store)
+	}
+	format, err := service.Bounded(ctx, store.Format)
+	switch {
+	case d.failed(name+" tables", err, "apply the grants of `idmint schema --account`, or upgrade idmint if it says so"):
+	case format < sqlstore.Format && cfg.MySQL.Migrate:
+		d.found(warning, name+" tables", "are missing or old, and the first node will need DDL rights to make them", "run `idmint migrate`, or start a node")
+	case format < sqlstore.Format:
+		d.found(failure, name+" tables", "are missing or old, and mysql.migrate is false", "run `idmint migrate` with an account that has DDL rights")
+	default:
+		d.ok(name+" tables", "have format %d", format)
+		if !cfg.Embedded() {
+			d.rights(ctx, name+" rights", store.MissingRights)
+		}
+		return true
+	}
+	return false
+}
+
+func (d *doctor) mysql(ctx context.Context, name string, store *sqlstore.Store) {
+	server, err := service.Bounded(ctx, store.Inspect)
+	switch {
+	case d.failed(name, err, "check that this is MySQL or MariaDB, with InnoDB"):
+		return
+	case server.ReadOnly:
+		d.found(failure, name, server.Version+" is read-only", "point the DSN at the primary")
+	default:
+		d.ok(name, "%s answers", server.Version)
+	}
+	const loses = ", so %s can lose reservations, and IDs can then repeat"
+	switch check := name + " durability"; {
+	case server.FlushLog != 1 && server.FlushLog != 3: // MariaDB's 3 flushes more
+		d.found(failure, check, fmt.Sprintf("innodb_flush_log_at_trx_commit is %d"+loses, server.FlushLog, "a crash"), "set innodb_flush_log_at_trx_commit=1")
+	case server.LogBin && server.SyncBinlog != 1:
+		d.found(warning, check, fmt.Sprintf("sync_binlog is %d"+loses, server.SyncBinlog, "a replica"), "set sync_binlog=1, or turn segment.witness on")
+	default:
+		d.ok(check, "every commit is flushed")
+	}
+	if lead := time.UnixMilli(server.NowMS).Sub(d.now.Now()); lead.Abs() > clockTolerance {
+		d.found(warning, "clock", fmt.Sprintf("the %s's clock differs from this one by %s", name, lead), fixClock)
+	}
+}
+
+func (d *doctor) rights(ctx context.Context, check string, find func(context.Context) ([]string, error)) {
+	switch missing, err := service.Bounded(ctx, find); {
+	case d.failed(check, err, "check that the server takes writes"):
+	case len(missing) > 0:
+		d.found(failure, check, "the account lacks "+strings.Join(missing, ", "), "GRANT those; `idmint schema --account` prints the statements")
+	default:
+		d.ok(check, "the account has all that a node needs")
+	}
+}
+
+func (d *doctor) etcd(ctx context.Context, etcd *etcdstore.Store) bool {
+	const full = "see \"etcd is full\" in docs/runbook.md"
+	c, err := service.Bounded(ctx, etcd.Inspect)
+	switch {
+	case d.failed("etcd", err, "check etcd.endpoints, TLS, and that the user may read and write under etcd.prefix"):
+		return false
+	case len(c.Troubles) > 0:
+		d.failed("etcd", errors.New(strings.Join(c.Troubles, "; ")), "bring back the member; for NOSPACE, "+full)
+	default:
+		d.ok("etcd", "%s", strings.TrimSpace(c.Version+" answers, and allows writes"))
+	}
+	switch size := fmt.Sprintf("%d MiB of %d", c.Size>>20, c.Quota>>20); {
+	case c.Quota == 0:
+		d.found(warning, "etcd size", "is not known, since no member told it", "run `etcdctl endpoint status` as root")
+	case c.Size > c.Quota/10*8:
+		d.found(warning, "etcd size", size, "compact and defragment it; "+full)
+	default:
+		d.ok("etcd size", "%s", size)
+	}
+	if c.Compacted {
+		d.ok("etcd compaction", "has run")
+	} else {
+		d.found(warning, "etcd compaction", fmt.Sprintf("has never run in %d revisions, and heartbeats add more for ever", c.Revision),
+			"start etcd with --auto-compaction-retention=1h; if it has that, this ends within two hours")
+	}
+	return true
+}
+
+func (d *doctor) agreement(ctx context.Context, s *stores, header dao.Header) {
+	stored, err := service.Bounded(ctx, s.sql.Settings)
+	if err == nil {
+		err = wanted(s.cfg).Check(stored, header)
+	}
+	if !d.failed("deployment", err, "compare this configuration with that of the running nodes") {
+		d.ok("deployment", "agrees with this configuration")
+	}
+}
+
+func (d *doctor) workers(roster dao.Roster, cfg conf.Snowflake) {
+	now, _ := d.now()
+	free, live, agreeing := cfg.Workers.Len(), 0, 0
+	for _, w := range roster.Workers {
+		if w.ID >= cfg.Workers.First && w.ID <= cfg.Workers.Last && (w.Live || w.ReservedUntil > now) {
+			free--
+		}
+		if !w.Live {
+			continue
+		}
+		live++
+		if lead := worker.ClockDifference(w, now, cfg.Heartbeat); lead.Abs() > clockTolerance {
+			d.found(warning, "clock", fmt.Sprintf("the clock of node %q differs from this one by %s, or the node has just died", w.Node, lead), fixClock)
+		} else {
+			agreeing++
+		}
+	}
+	if live == 0 {
+		d.ok("clock", "there is no live node to compare it with")
+	} else if agreeing == live {
+		d.ok("clock", "agrees with every live node (%d)", live)
+	}
+	const widen = "widen snowflake.workers, and stop nodes with SIGTERM: a killed node keeps its ID for snowflake.horizon"
+	switch detail := fmt.Sprintf("%d of %d are free", free, cfg.Workers.Len()); {
+	case roster.Header.Floor > now:
+		d.found(warning, "worker IDs", "all are reserved until "+clock.Format(roster.Header.Floor)+", after `idmint adopt`", "wait until then")
+	case free == 0:
+		d.found(failure, "worker IDs", detail+", so a killed node cannot come back", widen)
+	case free < int64(live):
+		d.found(warning, "worker IDs", detail+", too few if every node were killed", widen)
+	default:
+		d.ok("worker IDs", "%s", detail)
+	}
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idmint/idmint/handler"
+	"github.com/idmint/idmint/handler/sheet"
+)
+
+// progressFrom is the size of an import, in rows, from which its progress is shown.
+const progressFrom = 5000
+
+func (r *remote) importCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "import FILE", Short: "Add and change bizs from a CSV or JSON file, all or none; - reads standard input", Args: cobra.ExactArgs(1)}
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		content, err := r.p.readFile(args[0])
+		if err != nil {
+			return err
+		}
+		return r.do(cmd.Context(), http.MethodPost, fmt.Sprint("/import?progress=true&dry_run=", *dryRun), content, r.followImport)
+	}
+	return cmd
+}
+
+func (p process) readFile(name string) ([]byte, error) {
+	from := p.stdin
+	if name != "-" {
+		file, err := os.Open(name) //nolint:gosec // the operator names the file
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		from = file
+	}
+	content, err := io.ReadAll(io.LimitReader(from, sheet.MaxBytes+1))
+	if len(content) > sheet.MaxBytes {
+		return nil, fmt.Errorf("a file may have %d MiB; split it", sheet.MaxBytes>>20)
+	}
+	return content, err
+}
+
+func (r *remote) followImport(body io.Reader) error {
+	for decoder, shown := json.NewDecoder(body), ""; ; {
+		var event handler.ImportEvent
+		switch err := decoder.Decode(&event); {
+		case err != nil:
+			return fmt.Errorf("the answer was cut off (%w), so all of the file was imported, or none; it is safe to run this again", err)
+		case event.Problem != nil:
+			return explain(*event.Problem)
+		case event.Report != nil:
+			return r.showImport(*event.Report)
+		case event.Total >= progressFrom:
+			if line := fmt.Sprintf("%s: %d%% of %d rows", event.Phase, event.Done*10/event.Total*10, event.Total); line != shown {
+				shown = line
+				_, _ = fmt.Fprintln(r.p.stderr, line)
+			}
+		}
+	}
+}
+
+func (r *remote) showImport(report handler.ImportReport) error {
+	if r.asJSON {
+		return printJSON(r.p, report)
+	}
+	rows := [][]string{{"LINE", "BIZ_CODE", "ACTION", "MAX_ID"}}
+	for _, change := range report.Changes {
+		rows = append(rows, []string{fmt.Sprint(change.Line), change.Code, change.Action, fmt.Sprint(change.MaxID)})
+	}
+	if len(rows) > 1 {
+		r.p.table(rows)
+	}
+	if more := report.Created + report.Updated - len(report.Changes); more > 0 {
+		r.p.say("and %d more", more)
+	}
+	for _, note := range report.Notes {
+		r.p.say("%s", printable(note))
+	}
+	if report.Kept > 0 {
+		r.p.say("Bizs that keep their max_id, since the file's is lower: %d.", report.Kept)
+	}
+	outcome := map[bool]string{true: "A dry run, so nothing changed", false: "Imported"}[report.DryRun]
+	r.p.say("%s: %d created, %d updated, %d unchanged.", outcome, report.Created, report.Updated, report.Unchanged)
+	return nil
+}
+
+func (r *remote) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "export [FILE]", Short: "Write every biz as CSV or JSON, to a file or to standard output", Args: cobra.MaximumNArgs(1)}
+	format := cmd.Flags().String("format", "", "csv or json (default: by the file's name, or else csv)")
+	secrets := cmd.Flags().Bool("secrets", false, "include the opaque keys and the hashes of caller tokens")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name := strings.Join(args, "")
+		switch *format = strings.ToLower(*format); {
+		case *format == "" && (r.asJSON || strings.EqualFold(filepath.Ext(name), ".json")):
+			*format = "json"
+		case *format == "":
+			*format = "csv"
+		case *format != "csv" && *format != "json":
+			return errors.New("--format must be csv or json")
+		}
+		return r.do(cmd.Context(), http.MethodGet, fmt.Sprintf("/export?format=%s&secrets=%t", *format, *secrets), nil, func(body io.Reader) error {
+			content, err := io.ReadAll(body)
+			switch {
+			case err != nil:
+				return fmt.Errorf("the export was cut off, and nothing was written: %w", err)
+			case name == "" || name == "-":
+				_, err = r.p.stdout.Write(content)
+				return err
+			}
+			return os.WriteFile(name, content, 0o600)
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,91 @@
+// The one modal dialog, its fields, and the line that confirms a change.
+
+import { asProblem } from "./api.js";
+import { h, part } from "./dom.js";
+import { t } from "./language.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+
+const dialog = /** @type {HTMLDialogElement} */ (part("dialog"));
+const toastMS = 5000;
+let toastTimer = 0;
+
+/**
+ * Shows a form, in place of any that is open. An error from submit is shown in it.
+ * @param {object} options
+ * @param {string} options.title
+ * @param {Child[]} options.body
+ * @param {string} [options.action] the main button's text; with none, the dialog can only be closed
+ * @param {boolean} [options.danger]
+ * @param {(data: FormData) => Promise<void> | void} [options.submit]
+ */
+export function openDialog({ title, body, action, danger, submit }) {
+  const error = h("p", { class: "error", role: "alert" });
+  const cancel = h("button", { type: "button", name: "cancel" }, t(action ? "cancel" : "close"));
+  const main = h("button", { name: "confirm", class: danger ? "primary danger" : "primary" }, action);
+  const form = h("form", { autocomplete: "off" }, h("h2", { id: "dialog-title" }, title), ...body, error, h("footer", {}, cancel, action && main));
+
+  /** @param {() => Promise<void> | void} work done unless other work is under way */
+  const attempt = async (work) => {
+    if (form.hasAttribute("aria-busy")) return;
+    form.setAttribute("aria-busy", "true");
+    error.textContent = "";
+    try {
+      await work();
+    } catch (thrown) {
+      error.textContent = asProblem(thrown).message;
+      if (!dialog.open || !form.isConnected) toast(error.textContent);
+    } finally {
+      form.removeAttribute("aria-busy");
+    }
+  };
+  cancel.addEventListener("click", closeDialog);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(() => submit?.(new FormData(form)));
+  });
+
+  dialog.replaceChildren(form);
+  if (!dialog.open) dialog.showModal();
+  // Never a dangerous button, so that a second Enter confirms nothing.
+  /** @type {HTMLElement} */ (form.querySelector("input, select, button")).focus();
+  return { form, main, cancel, attempt };
+}
+
+export function closeDialog() {
+  dialog.close();
+}
+
+/** @param {string} text */
+export function toast(text) {
+  part("toast").textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => part("toast").replaceChildren(), toastMS);
+}
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ * @param {string} [hint]
+ */
+export function field(label, control, hint) {
+  return h("label", { class: "field" }, h("span", {}, label), control, hint && h("small", {}, hint));
+}
+
+/**
+ * @param {string} name
+ * @param {string} label
+ * @param {boolean} checked
+ */
+export function checkbox(name, label, checked = false) {
+  return h("label", { class: "check" }, h("input", { type: "checkbox", name, checked }), label);
+}
+
+/**
+ * @param {string} name
+ * @param {[value: string, text: string][]} options
+ * @param {string} [chosen]
+ */
+export function select(name, options, chosen) {
+  return h("select", { name }, ...options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+}

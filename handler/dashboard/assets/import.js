@@ -1,0 +1,118 @@
+// Imports a file: a dry run as soon as it is chosen, and the real one when that is confirmed.
+
+import { asProblem, Problem, send } from "./api.js";
+import { field, openDialog, toast } from "./dialog.js";
+import { h, patch } from "./dom.js";
+import { exact } from "./format.js";
+import { t } from "./language.js";
+import { badge, bar, table } from "./widgets.js";
+
+/** @typedef {import("./types.js").Report} Report */
+/** @typedef {import("./types.js").Progress} Progress */
+/** @typedef {Progress | {report: Report} | {problem: import("./types.js").ProblemBody}} Line */
+
+/** @param {() => void} changed */
+export function importBizs(changed) {
+  const picker = h("input", { type: "file", name: "file" });
+  const outcome = h("div", { id: "outcome", "aria-live": "polite" });
+  /** Read once, so that what is imported is what was checked. */
+  let bytes = new ArrayBuffer(0);
+
+  /** @param {boolean} dryRun */
+  const run = async (dryRun) => {
+    main.disabled = picker.disabled = true;
+    patch(outcome, ...progress({ phase: "check", done: 0, total: 0 }));
+    try {
+      const report = await upload(bytes, dryRun, (step) => patch(outcome, ...progress(step)));
+      patch(outcome, ...summary(report));
+      main.disabled = !dryRun || !report.changes?.length;
+    } catch (error) {
+      patch(outcome, lineErrors(asProblem(error)));
+      picker.value = ""; // so that the same file, corrected, can be chosen again
+      throw error;
+    } finally {
+      picker.disabled = false;
+      if (document.activeElement === document.body) picker.focus();
+    }
+  };
+
+  const { main, cancel, attempt } = openDialog({
+    title: t("import.title"),
+    body: [field(t("import.file"), picker, t("import.hint")), outcome],
+    action: t("import"),
+    async submit() {
+      cancel.textContent = t("close"); // closing does not stop the node
+      cancel.focus();
+      await run(false);
+      toast(t("import.done"));
+      changed();
+    },
+  });
+  main.disabled = true;
+  picker.addEventListener("change", () =>
+    attempt(async () => {
+      const file = picker.files?.[0];
+      main.disabled = true;
+      patch(outcome);
+      if (!file) return;
+      bytes = await file.arrayBuffer();
+      await run(true);
+    }),
+  );
+}
+
+/**
+ * @param {ArrayBuffer} body
+ * @param {boolean} dryRun
+ * @param {(step: Progress) => void} advance
+ */
+async function upload(body, dryRun, advance) {
+  const response = await send(`/admin/import?progress=true&dry_run=${dryRun}`, { method: "POST", body });
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = ""; ; ) {
+    const chunk = await reader?.read().catch(() => undefined);
+    if (!chunk || chunk.done) throw new Problem({ detail: t("import.cut") });
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const text of lines.filter(Boolean)) {
+      const line = /** @type {Line} */ (JSON.parse(text));
+      if ("report" in line) return line.report;
+      if ("problem" in line) throw new Problem(line.problem);
+      advance(line);
+    }
+  }
+}
+
+/** @param {Progress} step */
+function progress({ phase, done, total }) {
+  const text = total ? t(`import.${phase}`, { done: exact(done), total: exact(total) }) : t("import.sending");
+  return [h("p", {}, text), bar(done / (total || 1), text)];
+}
+
+/** @param {Report} report */
+function summary(report) {
+  const counts = /** @type {const} */ (["created", "updated", "unchanged", "kept"]);
+  const changes = (report.changes ?? []).map(({ line, biz_code, action, max_id }) => ({
+    key: biz_code,
+    cells: [[String(line)], [biz_code], [badge(t(`import.${action}`), action === "lift" ? "warn" : "plain")], [exact(max_id)]],
+  }));
+  const verdict = !report.dry_run ? "import.done" : changes.length ? "import.checked" : "import.nothing";
+  return [
+    h("p", { class: "advice" }, t(verdict)),
+    h("div", { class: "counts" }, ...counts.map((name) => h("div", {}, h("strong", {}, exact(report[name])), h("small", {}, t(`import.${name}`))))),
+    ...(report.notes ?? []).map((note) => h("small", {}, note)),
+    report.dry_run && changes.length > 0 && scroller(table("lines", [t("import.line"), t("column.biz"), t("import.change"), "max_id"], changes)),
+    report.dry_run && changes.length < report.created + report.updated && h("small", {}, t("import.first", { count: changes.length })),
+  ];
+}
+
+/** @param {Problem} problem */
+function lineErrors({ errors }) {
+  const rows = errors.map(({ line, detail }, i) => ({ key: String(i), cells: [[String(line)], [detail]] }));
+  return rows.length > 0 && scroller(table("lines", [t("import.line"), t("import.error")], rows));
+}
+
+/** @param {HTMLElement} content */
+function scroller(content) {
+  return h("div", { class: "scroller", tabindex: 0 }, content);
+}

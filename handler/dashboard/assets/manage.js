@@ -1,0 +1,145 @@
+// One biz in full, and the changes that need a confirmation.
+
+import { asProblem, bizPath, call, Problem } from "./api.js";
+import { closeDialog, field, openDialog, toast } from "./dialog.js";
+import { h } from "./dom.js";
+import { editBiz } from "./edit.js";
+import { exact, localTime, plainDigits } from "./format.js";
+import { t } from "./language.js";
+import { facts } from "./widgets.js";
+
+/** @typedef {import("./types.js").Biz} Biz */
+
+/**
+ * @param {string} code
+ * @param {() => void} changed
+ */
+export async function manageBiz(code, changed) {
+  try {
+    showBiz(/** @type {Biz} */ (await call("GET", bizPath(code))), changed);
+  } catch (error) {
+    toast(asProblem(error).message);
+  }
+}
+
+/**
+ * @param {Biz} biz
+ * @param {() => void} changed
+ */
+function showBiz(biz, changed) {
+  /**
+   * @param {"edit" | "lift" | "halt" | "resume" | "delete"} name
+   * @param {(biz: Biz, changed: () => void) => Promise<void> | void} act
+   */
+  const button = (name, act) => {
+    const element = h("button", { type: "button", name, class: name === "delete" && "danger" }, t(name));
+    element.addEventListener("click", () => attempt(() => act(biz, changed)));
+    return element;
+  };
+  const { attempt } = openDialog({
+    title: biz.biz_code,
+    body: [
+      biz.description && h("p", { class: "muted" }, biz.description),
+      biz.halted && h("p", { class: "notice" }, biz.rewound_from ? t("manage.rewound", { from: exact(biz.rewound_from) }) : t("manage.halted")),
+      details(biz),
+      h("div", { class: "controls" }, button("edit", editBiz), button("lift", lift), biz.halted ? button("resume", resume) : button("halt", halt), button("delete", remove)),
+    ],
+  });
+}
+
+/** @param {Biz} biz */
+function details(biz) {
+  return facts([
+    [t("field.mode"), biz.mode],
+    [t("field.max_id"), exact(reserved(biz))],
+    [t("field.ceiling"), exact(biz.ceiling)],
+    [t("field.step"), `${exact(biz.step)} – ${exact(biz.max_step)}`],
+    [t("field.pattern"), biz.pattern && `${biz.pattern} (${biz.timezone})`],
+    [t("manage.period"), biz.period?.date],
+    [t("field.opaque"), biz.opaque && String(biz.opaque.digits)],
+    [t("field.tokens"), biz.token_count ? String(biz.token_count) : ""],
+    [t("field.max_count"), biz.max_count && exact(biz.max_count)],
+    [t("manage.issued"), exact(biz.usage.issued)],
+    [t("manage.updated"), localTime(biz.update_time)],
+  ]);
+}
+
+/**
+ * The highest number reserved. A biz with a pattern counts in its present period.
+ * @param {Biz} biz
+ */
+function reserved(biz) {
+  const [row, period] = [BigInt(biz.max_id), BigInt(biz.period?.max_id ?? 0)];
+  return period > row ? period : row;
+}
+
+/**
+ * @param {Biz} biz
+ * @param {"lift" | "halt" | "resume" | "delete"} action
+ * @param {object | undefined} body
+ * @param {() => void} changed
+ */
+async function apply(biz, action, body, changed) {
+  await call(body ? "PATCH" : "DELETE", bizPath(biz.biz_code), body);
+  closeDialog();
+  toast(t(`done.${action}`, { biz: biz.biz_code }));
+  changed();
+}
+
+/** @type {(biz: Biz, changed: () => void) => void} */
+function lift(biz, changed) {
+  const from = reserved(biz);
+  const title = t("lift.title", { biz: biz.biz_code });
+  const hint = biz.rewound_from ? t("manage.rewound", { from: exact(biz.rewound_from) }) : t("lift.hint", { from: exact(from) });
+  openDialog({
+    title,
+    body: [h("p", {}, t("lift.about")), field(t("lift.to"), h("input", { name: "max_id", inputmode: "numeric", required: true }), hint)],
+    action: t("continue"),
+    submit(data) {
+      const digits = plainDigits(String(data.get("max_id")));
+      if (!/^\d+$/.test(digits) || BigInt(digits) <= from) throw new Problem({ detail: t("lift.low", { from: exact(from) }) });
+      const to = BigInt(digits);
+      openDialog({
+        title,
+        body: [
+          facts([[t("lift.from"), exact(from)], [t("lift.to"), exact(to)], [t("lift.skipped"), exact(to - from)]]),
+          h("p", { class: "notice" }, t("lift.warning")),
+        ],
+        action: t("lift"),
+        danger: true,
+        submit: () => apply(biz, "lift", { max_id: String(to) }, changed),
+      });
+    },
+  });
+}
+
+/** @type {(biz: Biz, changed: () => void) => void} */
+function halt(biz, changed) {
+  openDialog({
+    title: t("halt.title", { biz: biz.biz_code }),
+    body: [h("p", {}, t("halt.warning"))],
+    action: t("halt"),
+    danger: true,
+    submit: () => apply(biz, "halt", { halted: true }, changed),
+  });
+}
+
+/** @type {(biz: Biz, changed: () => void) => Promise<void>} */
+function resume(biz, changed) {
+  return apply(biz, "resume", { halted: false }, changed);
+}
+
+/** @type {(biz: Biz, changed: () => void) => void} */
+function remove(biz, changed) {
+  const prompt = t("delete.type", { biz: biz.biz_code });
+  openDialog({
+    title: t("delete.title", { biz: biz.biz_code }),
+    body: [h("p", { class: "notice" }, t("delete.warning")), field(prompt, h("input", { name: "code", required: true, spellcheck: "false", autocapitalize: "off" }))],
+    action: t("delete"),
+    danger: true,
+    submit(data) {
+      if (String(data.get("code")).trim().normalize() !== biz.biz_code) throw new Problem({ detail: prompt });
+      return apply(biz, "delete", undefined, changed);
+    },
+  });
+}

@@ -1,0 +1,90 @@
+// The admin API's answers. Only the type checker reads this file. 64-bit numbers are strings.
+
+/** @typedef {{left: string, size: string}} Fill */
+
+/**
+ * One node's view of a biz.
+ * @typedef {object} Usage
+ * @property {string} biz_code
+ * @property {string} mode
+ * @property {string} issued
+ * @property {number} rate
+ * @property {number[] | null} history
+ * @property {string} left
+ * @property {number | null} seconds_left
+ * @property {Fill} current
+ * @property {Fill} next
+ * @property {string | null} headroom
+ * @property {number | null} headroom_ratio
+ */
+
+/**
+ * @typedef {object} Biz
+ * @property {string} biz_code
+ * @property {string} max_id
+ * @property {string} step
+ * @property {string} max_step
+ * @property {string} ceiling
+ * @property {string} description
+ * @property {string} mode
+ * @property {boolean} halted
+ * @property {boolean} preload
+ * @property {string} update_time
+ * @property {Usage} usage
+ * @property {string} [pattern]
+ * @property {string} [timezone]
+ * @property {{digits: number}} [opaque]
+ * @property {{date: string, max_id: string}} [period]
+ * @property {number} [token_count]
+ * @property {string} [max_count]
+ * @property {string} [rewound_from]
+ */
+
+/** @typedef {{node: string, items: Biz[], next: string}} Page */
+/** @typedef {{kind: string, biz?: string, message: string, time: string}} Alarm */
+/** @typedef {{kind: string, problem?: string}} Store */
+/** @typedef {{bizs: number, buffers: Usage[]}} Segment */
+/** @typedef {{worker: number | null, reserved_until?: string, clock: {time: string, tier: string}}} Snowflake */
+
+/**
+ * @typedef {object} Status
+ * @property {string} node
+ * @property {string} version
+ * @property {"ready" | "degraded" | "starting" | "draining" | "unavailable"} status
+ * @property {string} [detail]
+ * @property {Alarm[]} alarms
+ * @property {Store} database
+ * @property {Store} registry
+ * @property {Segment} [segment]
+ * @property {Snowflake} [snowflake]
+ */
+
+/**
+ * @typedef {object} Worker
+ * @property {number} worker
+ * @property {string} node
+ * @property {boolean} live
+ * @property {string} last_seen
+ * @property {string} reserved_until
+ * @property {number | null} clock_difference_ms
+ */
+
+/** @typedef {{time: string, worker: number, sequence: number, datacenter?: number, machine?: number, tag?: number}} Parts */
+
+/**
+ * @typedef {object} Report
+ * @property {boolean} dry_run
+ * @property {number} rows
+ * @property {number} created
+ * @property {number} updated
+ * @property {number} unchanged
+ * @property {number} kept
+ * @property {string[] | null} notes
+ * @property {{line: number, biz_code: string, action: "create" | "update" | "lift", max_id: string}[] | null} changes
+ */
+
+/** @typedef {{phase: "check" | "write", done: number, total: number}} Progress */
+/** @typedef {{status?: number, detail?: string, errors?: {line: number, detail: string}[]}} ProblemBody */
+/** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
+
+export {};
