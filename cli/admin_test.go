@@ -97,10 +97,13 @@ func TestTheListIsPagedAndSearched(t *testing.T) {
 
 func TestEveryAdminRouteNeedsTheToken(t *testing.T) {
 	n := serve(t)
-	for _, route := range []string{"GET /biz", "POST /biz", "GET /biz/demo", "PATCH /biz/demo", "DELETE /biz/demo", "GET /workers", "GET /status", "POST /clock/accept"} {
-		method, path, _ := strings.Cut(route, " ")
+	for _, route := range described() {
+		path, isAdmin := strings.CutPrefix(strings.NewReplacer("{biz}", "demo", "{", "", "}", "").Replace(route.Path), "/admin")
+		if !isAdmin {
+			continue
+		}
 		for _, header := range []string{"", "Bearer", "Bearer wrong", "admin-secret", "Basic admin-secret"} {
-			a := n.Do(method, "/admin"+path, `{"biz_code":"demo","halted":true}`, "Authorization", header)
+			a := n.Do(route.Method, "/admin"+path, `{"biz_code":"demo","halted":true}`, "Authorization", header)
 			refused(t, a, 401, "unauthorized", "token")
 			is(t, "WWW-Authenticate", a.Header.Get("WWW-Authenticate"), "Bearer")
 		}

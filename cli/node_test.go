@@ -5,6 +5,7 @@ package cli_test
 import (
 	"bytes"
 	"context"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -53,6 +54,11 @@ func serve(t *testing.T, args ...string) *node {
 func serveBare(t *testing.T, args ...string) *node {
 	t.Helper()
 	n := &node{Client: testbed.NewClient(t, testbed.FreeAddress(t))}
+	n.Check = func(request *http.Request, a testbed.Answer) {
+		if err := conforms(request, a); err != nil {
+			t.Errorf("%s %s is not as openapi.yaml says: %.600v", request.Method, request.URL, err)
+		}
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	args = append([]string{"--listen", n.Address, "--data-dir", t.TempDir()}, args...)
 	status := make(chan int)

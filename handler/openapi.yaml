@@ -1,1 +1,539 @@
 openapi: 3.0.3
+info:
+  title: idmint
+  version: VERSION
+  license: {name: MIT}
+  description: >-
+    Unique IDs over HTTP. IDs and other 64-bit numbers are JSON strings, because JavaScript rounds numbers above 2^53.
+    Outside /admin, HEAD works wherever GET does, and consumes no ID. Leaf's routes take any method.
+    Later versions may add fields to any answer.
+servers: [{url: /}]
+tags:
+  - {name: ids, description: 'Retrying is always safe: an answer that never arrives is only a gap.'}
+  - {name: admin, description: Behind the admin token.}
+  - {name: node, description: 'Health, metrics and pages.'}
+  - {name: leaf, description: Leaf's routes.}
+  - {name: tinyid, description: "Tinyid's routes. Their errors are HTTP 200, as its clients expect."}
+
+paths:
+  /segment/get/{biz}:
+    parameters:
+      - &biz {$ref: '#/components/parameters/biz'}
+      - &count {$ref: '#/components/parameters/count'}
+      - &format {$ref: '#/components/parameters/format'}
+    get: &segment
+      operationId: getSegmentIDs
+      summary: The next IDs of a biz
+      tags: [ids]
+      security: &caller [{}, {callerToken: []}, {callerTokenInQuery: []}]
+      responses: &ids
+        '200': {$ref: '#/components/responses/IDs'}
+        default: &problem {$ref: '#/components/responses/Problem'}
+    post: {<<: *segment, operationId: postSegmentIDs}
+  /segment/range/{biz}:
+    parameters: [*biz, {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 1000000, default: 1}}]
+    get: &range
+      operationId: getRanges
+      summary: Ranges of a plain biz in segment mode, for an application to hold
+      tags: [ids]
+      security: *caller
+      responses:
+        '200': {description: The ranges, content: {application/json: {schema: {$ref: '#/components/schemas/Ranges'}}}}
+        default: *problem
+    post: {<<: *range, operationId: postRanges}
+  /snowflake/get:
+    parameters: [*count, *format, {name: tag, in: query, description: "Fills the layout's tag field, if it has one", schema: {type: integer, minimum: 0}}]
+    get: &snowflake {operationId: getSnowflakeIDs, summary: Time-ordered 64-bit IDs, tags: [ids], responses: *ids}
+    post: {<<: *snowflake, operationId: postSnowflakeIDs}
+  /snowflake/decode/{id}:
+    parameters: [&id {name: id, in: path, required: true, schema: {type: string}}]
+    get: &decode
+      operationId: decodeSnowflake
+      summary: The fields of a snowflake ID
+      tags: [ids]
+      responses:
+        '200': {description: The fields, content: {application/json: {schema: {$ref: '#/components/schemas/SnowflakeParts'}}}}
+        default: *problem
+    post: {<<: *decode, operationId: postDecodeSnowflake}
+  /uuid/get:
+    parameters:
+      - *count
+      - *format
+      - {name: version, in: query, schema: {type: integer, enum: [7, 4], default: 7}}
+      - {name: hyphens, in: query, schema: {type: boolean, default: true}}
+    get: &uuid {operationId: getUUIDs, summary: UUIDs, tags: [ids], responses: *ids}
+    post: {<<: *uuid, operationId: postUUIDs}
+  /objectid/get:
+    parameters: [*count, *format]
+    get: &objectid {operationId: getObjectIDs, summary: MongoDB ObjectIds, tags: [ids], responses: *ids}
+    post: {<<: *objectid, operationId: postObjectIDs}
+
+  /api/segment/get/{biz}:
+    parameters: [*biz]
+    get:
+      operationId: leafSegment
+      summary: One bare ID of a biz
+      tags: [leaf]
+      security: *caller
+      responses: &bare
+        '200': {description: The ID, content: &text {text/plain: {schema: {type: string}}}}
+        default: *problem
+  /api/snowflake/get/{key}:
+    parameters: [{name: key, in: path, required: true, description: Ignored, schema: {type: string}}]
+    get: {operationId: leafSnowflake, summary: One bare snowflake ID, tags: [leaf], responses: *bare}
+  /decodeSnowflakeId:
+    parameters: [{name: snowflakeId, in: query, required: true, schema: {type: string}}]
+    get:
+      operationId: leafDecode
+      summary: The fields of a snowflake ID, or errorMsg
+      tags: [leaf]
+      responses:
+        '200':
+          description: The fields
+          content:
+            application/json:
+              schema: {type: object, properties: {timestamp: &string {type: string}, workerId: *string, sequenceId: *string, errorMsg: *string}}
+        default: *problem
+  /cache:
+    get: &toUI {operationId: leafCache, summary: Leads to the dashboard, tags: [leaf], responses: {'302': {description: To /ui}, default: *problem}}
+  /db:
+    get: {<<: *toUI, operationId: leafDB}
+
+  /tinyid/id/nextId:
+    parameters: &tinyidBatch
+      - &bizType {name: bizType, in: query, required: true, schema: *string}
+      - {name: batchSize, in: query, description: 'Cut down to 100,000', schema: {type: integer, minimum: 1, default: 1}}
+    get: &nextId
+      operationId: tinyidNextID
+      summary: IDs, as JSON numbers
+      tags: [tinyid]
+      security: *caller
+      responses:
+        '200': {description: The IDs or an error, content: {application/json: {schema: {$ref: '#/components/schemas/TinyidIDs'}}}}
+        default: *problem
+    post: {<<: *nextId, operationId: postTinyidNextID}
+  /tinyid/id/nextIdSimple:
+    parameters: *tinyidBatch
+    get: &nextIdSimple
+      operationId: tinyidNextIDSimple
+      summary: IDs, separated by commas
+      tags: [tinyid]
+      security: *caller
+      responses: &simple {'200': {description: Empty after an error, content: *text}, default: *problem}
+    post: {<<: *nextIdSimple, operationId: postTinyidNextIDSimple}
+  /tinyid/id/nextSegmentId:
+    parameters: [*bizType]
+    get: &nextSegment
+      operationId: tinyidNextSegment
+      summary: A range of one step
+      tags: [tinyid]
+      security: *caller
+      responses:
+        '200': {description: The range or an error, content: {application/json: {schema: {$ref: '#/components/schemas/TinyidSegment'}}}}
+        default: *problem
+    post: {<<: *nextSegment, operationId: postTinyidNextSegment}
+  /tinyid/id/nextSegmentIdSimple:
+    parameters: [*bizType]
+    get: &nextSegmentSimple
+      operationId: tinyidNextSegmentSimple
+      summary: currentId, loadingId, maxId, delta and remainder, separated by commas
+      tags: [tinyid]
+      security: *caller
+      responses: *simple
+    post: {<<: *nextSegmentSimple, operationId: postTinyidNextSegmentSimple}
+
+  /healthz:
+    get: &health
+      operationId: live
+      summary: The process lives
+      tags: [node]
+      responses:
+        '200': {description: It passes, content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}}
+        default: *problem
+  /readyz:
+    get: {<<: *health, operationId: ready, summary: 'The node is neither starting nor draining, and a generator can serve'}
+  /readyz/segment:
+    get: {<<: *health, operationId: segmentReady, summary: The same for segments}
+  /readyz/snowflake:
+    get: {<<: *health, operationId: snowflakeReady, summary: The same for snowflake}
+  /metrics:
+    get: {operationId: metrics, summary: Prometheus metrics, tags: [node], responses: {'200': {description: The metrics, content: *text}, default: *problem}}
+  /openapi.json:
+    get:
+      operationId: openAPI
+      summary: This description
+      tags: [node]
+      responses: {'200': {description: The description, content: {application/json: {schema: {type: object}}}}, default: *problem}
+  /ui:
+    get: {operationId: dashboard, summary: The dashboard, tags: [node], responses: {'200': {description: Its page}, '304': &unchanged {description: Unchanged}, default: *problem}}
+  /ui/{file}:
+    parameters: [{name: file, in: path, required: true, schema: *string}]
+    get:
+      operationId: dashboardFile
+      summary: A file of the dashboard
+      tags: [node]
+      responses: {'200': {description: The file}, '304': *unchanged, '404': {description: There is none}}
+
+  /admin/biz:
+    get:
+      operationId: listBizs
+      summary: A page of bizs, by code
+      tags: [admin]
+      security: &admin [{adminToken: []}]
+      parameters:
+        - {name: search, in: query, description: Looks in codes and descriptions, schema: *string}
+        - {name: after, in: query, description: The last page's next, schema: *string}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - &usage {name: usage, in: query, description: Adds how each biz stands on this node, schema: &off {type: boolean, default: false}}
+      responses:
+        '200': {description: The page, content: {application/json: {schema: {$ref: '#/components/schemas/BizPage'}}}}
+        default: *problem
+    post:
+      operationId: createBiz
+      summary: Add a biz
+      description: Only biz_code is required.
+      tags: [admin]
+      security: *admin
+      requestBody: &fields {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/BizFields'}}}}
+      responses:
+        '201': &row {description: The biz, content: {application/json: {schema: {$ref: '#/components/schemas/Biz'}}}}
+        default: *problem
+  /admin/biz/{biz}:
+    parameters: [*biz]
+    get: {operationId: getBiz, summary: A biz, tags: [admin], security: *admin, parameters: [*usage], responses: {'200': *row, default: *problem}}
+    patch:
+      operationId: updateBiz
+      summary: Change, lift, halt or resume a biz
+      tags: [admin]
+      security: *admin
+      requestBody: *fields
+      responses: {'200': *row, default: *problem}
+    delete:
+      operationId: deleteBiz
+      summary: Delete a biz. If it is added again, it resumes above all that it issued
+      tags: [admin]
+      security: *admin
+      responses: {'204': {description: Deleted}, default: *problem}
+  /admin/biz/{biz}/decode/{id}:
+    parameters: [*biz, *id]
+    get:
+      operationId: decodeOpaque
+      summary: The count behind an opaque ID
+      tags: [admin]
+      security: *admin
+      responses:
+        '200':
+          description: The count
+          content: {application/json: {schema: {type: object, required: [id, count], properties: {id: *string, count: &int64 {$ref: '#/components/schemas/Int64'}}}}}
+        default: *problem
+  /admin/import:
+    post:
+      operationId: importBizs
+      summary: Add and change bizs from a CSV or JSON file, all or none
+      tags: [admin]
+      security: *admin
+      parameters:
+        - &dryRun {name: dry_run, in: query, description: Changes nothing, schema: *off}
+        - {name: progress, in: query, description: Answers with lines of progress, schema: *off}
+      requestBody: {required: true, description: Up to 64 MiB, content: {application/octet-stream: {schema: &binary {type: string, format: binary}}}}
+      responses:
+        '200':
+          description: >-
+            The report. With progress, one JSON object a line: each has phase, done and total, except the last, which has report or problem.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ImportReport'}}
+            application/x-ndjson: {}
+        default: *problem
+  /admin/export:
+    get:
+      operationId: exportBizs
+      summary: Every biz, as a file that imports back the same
+      tags: [admin]
+      security: *admin
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [csv, json], default: csv}}
+        - {name: secrets, in: query, description: Includes opaque keys and the hashes of caller tokens, schema: *off}
+      responses: {'200': {description: The file, content: {text/csv: {}, application/json: {}}}, default: *problem}
+  /admin/lift:
+    post:
+      operationId: liftAll
+      summary: Lift every biz past all that it may have reserved since a backup
+      tags: [admin]
+      security: *admin
+      parameters:
+        - *dryRun
+        - {name: lost, in: query, description: The time from the backup to the last ID, schema: {type: string, default: 24h}}
+        - {name: nodes, in: query, description: How many nodes were serving, schema: {type: integer, minimum: 1, default: 3}}
+        - {name: by, in: query, description: One margin for all instead of the suggested ones, schema: {type: integer, format: int64, minimum: 1}}
+      responses:
+        '200': {description: The margins, content: {application/json: {schema: {$ref: '#/components/schemas/LiftReport'}}}}
+        default: *problem
+  /admin/workers:
+    get:
+      operationId: listWorkers
+      summary: The registry's records
+      tags: [admin]
+      security: *admin
+      responses:
+        '200':
+          description: The workers
+          content:
+            application/json: {schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: '#/components/schemas/Worker'}}}}}
+        default: *problem
+  /admin/status:
+    get:
+      operationId: status
+      summary: This node's stores, buffers, clock and alarms
+      tags: [admin]
+      security: *admin
+      parameters: [{name: biz, in: query, description: Only this biz's buffer, schema: *string}]
+      responses: &status
+        '200': {description: The status, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
+        default: *problem
+  /admin/clock/accept:
+    post: {operationId: acceptClock, summary: Tell this node that its clock is right, tags: [admin], security: *admin, responses: *status}
+  /admin/pprof/{profile}:
+    get:
+      operationId: profile
+      summary: A profile, for go tool pprof
+      tags: [admin]
+      security: *admin
+      parameters:
+        - {name: profile, in: path, required: true, schema: {type: string, enum: [profile, trace, heap, allocs, goroutine]}}
+        - {name: seconds, in: query, schema: {type: integer, minimum: 1, maximum: 300}}
+      responses: {'200': {description: The profile, content: {application/octet-stream: {schema: *binary}, text/plain: {}}}, default: *problem}
+
+components:
+  securitySchemes:
+    adminToken: {type: http, scheme: bearer}
+    callerToken: {type: http, scheme: bearer, description: Needed by a biz that has tokens}
+    callerTokenInQuery: {type: apiKey, in: query, name: token}
+  parameters:
+    biz: {name: biz, in: path, required: true, schema: *string, example: demo}
+    count: {name: count, in: query, description: 'With this, the answer has ids instead of id', schema: {type: integer, minimum: 1, maximum: 100000}}
+    format: {name: format, in: query, description: text is one ID a line, schema: {type: string, enum: [json, text], default: json}}
+  responses:
+    IDs:
+      description: The IDs, in the order drawn
+      headers:
+        Idmint-Store: {description: 'With count: the identity of the database. Never mix IDs from two', schema: *string}
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/IDs'}}
+        text/plain: {schema: *string}
+    Problem:
+      description: An error. 503 always means that another node, or a later try, may succeed
+      headers:
+        Retry-After: {description: With 503, schema: &integer {type: integer}}
+      content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
+  schemas:
+    Int64: {type: string, pattern: '^[0-9]+$', example: '11001'}
+    Int64Input: {description: A whole number, oneOf: [{type: integer, format: int64}, *string]}
+    IDs:
+      type: object
+      description: Has id, or with count, ids
+      minProperties: 1
+      properties: {id: *string, ids: {type: array, items: *string}}
+    Range:
+      type: object
+      description: Both ends belong to it
+      required: [first, last, stride]
+      properties: {first: *int64, last: *int64, stride: *integer}
+    Ranges:
+      type: object
+      required: [ranges, store]
+      properties: {ranges: &ranges {type: array, items: {$ref: '#/components/schemas/Range'}}, store: {type: string, description: The identity of the database}}
+    SnowflakeParts:
+      type: object
+      required: [id, time, unix_ms, worker, sequence]
+      properties:
+        id: *int64
+        time: &time {type: string, format: date-time}
+        unix_ms: &long {type: integer, format: int64}
+        worker: *integer
+        datacenter: *integer
+        machine: *integer
+        sequence: *integer
+        tag: *integer
+    TinyidIDs:
+      type: object
+      required: [data, code, message]
+      properties:
+        data: {type: array, nullable: true, items: *long}
+        code: &tinyidCode {type: integer, enum: [200, 5, 6], description: '5 is a wrong token, and 6 any other error'}
+        message: *string
+    TinyidSegment:
+      type: object
+      required: [data, code, message]
+      properties:
+        data: {type: object, nullable: true, properties: {currentId: *long, loadingId: *long, maxId: *long, delta: *integer, remainder: *integer}}
+        code: *tinyidCode
+        message: *string
+    Health:
+      type: object
+      required: [status]
+      properties: {status: {type: string, enum: [ok, ready, degraded]}, detail: *string}
+    Problem:
+      type: object
+      description: RFC 9457
+      required: [title, status, code, detail]
+      properties:
+        title: *string
+        status: *integer
+        code:
+          type: string
+          enum: [invalid, unauthorized, unknown_biz, not_found, method_not_allowed, exists, exhausted, halted, too_large, internal,
+            store_unavailable, no_worker, clock_behind, clock_offline, unsupported, not_ready]
+        detail: {type: string, description: What to do}
+        max_count: {type: integer, description: The biz's limit if count was above it}
+        errors:
+          type: array
+          description: Why an import was refused
+          items: {type: object, required: [line, detail], properties: {line: *integer, detail: *string}}
+    BizFields:
+      type: object
+      description: pattern, timezone, opaque, stride and residue are fixed for life. max_id can only be raised
+      additionalProperties: false
+      properties:
+        biz_code: {type: string, minLength: 1, maxLength: 128}
+        max_id: &input {$ref: '#/components/schemas/Int64Input'}
+        step: *input
+        max_step: *input
+        ceiling: *input
+        description: {type: string, maxLength: 256}
+        mode: &mode {type: string, enum: [segment, strict, redis]}
+        pattern: {type: string, example: 'ORD{yyyyMMdd}-{seq:6}'}
+        timezone: {type: string, example: Asia/Shanghai}
+        opaque: &opaque {type: object, required: [digits], properties: {digits: *integer}}
+        stride: *input
+        residue: *input
+        tokens: {type: array, maxItems: 32, items: *string}
+        max_count: *input
+        halted: &boolean {type: boolean}
+        preload: *boolean
+      example: {biz_code: order, max_id: 11000, step: 1000}
+    Biz:
+      type: object
+      required: [biz_code, max_id, step, max_step, ceiling, description, mode, halted, version, update_time, preload]
+      properties:
+        biz_code: *string
+        max_id: *int64
+        step: *int64
+        max_step: *int64
+        ceiling: *int64
+        description: *string
+        mode: *mode
+        pattern: *string
+        timezone: *string
+        opaque: *opaque
+        period: {type: object, description: The present period of a pattern, required: [date, max_id], properties: {date: *string, max_id: *int64}}
+        stride: *integer
+        residue: *integer
+        token_count: *integer
+        max_count: *int64
+        halted: *boolean
+        rewound_from: *int64
+        version: *int64
+        update_time: *time
+        preload: *boolean
+        usage: {$ref: '#/components/schemas/Usage'}
+    BizPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Biz'}}
+        next: {type: string, description: Empty on the last page}
+        node: {type: string, description: Whose usage it is}
+    Usage:
+      type: object
+      description: How a biz stands on this node
+      required: [biz_code, mode, issued, rate, history, left, seconds_left, ranges, current, next, headroom, headroom_ratio]
+      properties:
+        biz_code: *string
+        mode: *mode
+        issued: *int64
+        rate: {type: number, description: IDs a second over the last minute}
+        history: {type: array, description: 'The rate in each five seconds, the latest last', items: {type: number}}
+        left: *int64
+        seconds_left: {type: number, nullable: true, description: How long the IDs in memory would last; null if the biz is idle or in redis mode}
+        ranges: *ranges
+        current: &level {type: object, required: [left, size], properties: {left: *int64, size: *int64}}
+        next: *level
+        headroom: {type: string, nullable: true, description: Numbers below the ceiling that are not yet reserved}
+        headroom_ratio: {type: number, nullable: true, minimum: 0, maximum: 1}
+    ImportReport:
+      type: object
+      required: [dry_run, rows, created, updated, unchanged, kept, notes, changes]
+      properties:
+        dry_run: *boolean
+        rows: *integer
+        created: *integer
+        updated: *integer
+        unchanged: *integer
+        kept: {type: integer, description: Bizs that keep a max_id above the file's}
+        notes: {type: array, items: *string}
+        changes:
+          type: array
+          description: The first of them
+          items:
+            type: object
+            required: [line, biz_code, action, max_id]
+            properties: {line: *integer, biz_code: *string, action: {type: string, enum: [create, lift, update]}, max_id: *int64}
+    LiftReport:
+      type: object
+      required: [dry_run, items]
+      properties:
+        dry_run: *boolean
+        items:
+          type: array
+          items:
+            type: object
+            required: [biz_code, max_id, margin, covers_per_second, fits]
+            properties:
+              biz_code: *string
+              max_id: *int64
+              margin: *int64
+              covers_per_second: *int64
+              fits: {type: boolean, description: A biz whose margin does not fit is not lifted}
+    Worker:
+      type: object
+      required: [worker, node, live, owner, last_seen, reserved_until, clock_difference_ms]
+      properties:
+        worker: *integer
+        node: *string
+        live: *boolean
+        owner: *string
+        last_seen: *time
+        reserved_until: *time
+        clock_difference_ms: {type: integer, nullable: true, description: 'How far its clock is ahead of this one, at least; null unless it is live'}
+    Status:
+      type: object
+      required: [node, version, status, database, registry, alarms]
+      properties:
+        node: *string
+        version: *string
+        status: {type: string, enum: [ready, degraded, starting, draining, unavailable]}
+        detail: *string
+        database: &store {type: object, required: [kind, identity], properties: {kind: *string, identity: *string, problem: *string}}
+        registry: *store
+        segment:
+          type: object
+          required: [bizs, buffers]
+          properties:
+            bizs: {type: integer, description: Of how many this node holds numbers}
+            buffers: {type: array, description: The 100 that would run dry first, items: {$ref: '#/components/schemas/Usage'}}
+        snowflake:
+          type: object
+          required: [worker, layout, clock]
+          properties:
+            worker: {type: integer, nullable: true}
+            reserved_until: *time
+            layout:
+              type: object
+              properties:
+                {epoch_ms: *long, tick_ms: *integer, time_bits: *integer, worker_bits: *integer, sequence_bits: *integer, tag_bits: *integer, min_sequence: *integer}
+            clock: {type: object, required: [time, tier, behind_ms], properties: {time: *time, tier: *string, behind_ms: *long}}
+        alarms: {type: array, items: {$ref: '#/components/schemas/Alarm'}}
+    Alarm:
+      type: object
+      required: [kind, message, node, time, resolved]
+      properties: {kind: *string, biz: *string, message: *string, node: *string, time: *time, resolved: *boolean}

@@ -18,6 +18,8 @@ const Token = "admin-secret"
 // Client calls a node, or nginx.
 type Client struct {
 	Address string
+	// Check, if set, sees every answer.
+	Check func(*http.Request, Answer)
 
 	t    T
 	http *http.Client
@@ -27,7 +29,7 @@ type Client struct {
 func NewClient(t T, address string) *Client {
 	transport := &http.Transport{MaxIdleConnsPerHost: 1000}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &Client{address, t, &http.Client{Transport: transport, Timeout: Patience}}
+	return &Client{Address: address, t: t, http: &http.Client{Transport: transport, Timeout: Patience}}
 }
 
 // Answer is a response. Status is 0 if there was none, and then Body says why.
@@ -81,7 +83,11 @@ func (c *Client) Do(method, path, body string, headers ...string) Answer {
 	if err != nil {
 		return Answer{Body: err.Error()}
 	}
-	return Answer{response.StatusCode, response.Header, string(content)}
+	answer := Answer{response.StatusCode, response.Header, string(content)}
+	if c.Check != nil {
+		c.Check(response.Request, answer)
+	}
+	return answer
 }
 
 // Get is Do for a GET.

@@ -1,0 +1,48 @@
+package handler
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/idmint/idmint/handler/metrics"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/worker"
+)
+
+func TestEveryRouteIsDescribedAndNoOther(t *testing.T) {
+	document, err := openapi3.NewLoader().LoadFromData([]byte(description))
+	if err == nil {
+		err = document.Validate(t.Context())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	described := map[string]bool{}
+	for path, item := range document.Paths.Map() {
+		for method := range item.Operations() {
+			described[method+" "+path] = true
+		}
+	}
+	api := New(Config{Catalog: new(biz.Catalog), Keeper: new(worker.Keeper), Metrics: metrics.New(metrics.Config{})})
+	served := map[string]bool{}
+	for _, route := range api.Router(true, true).Routes() {
+		path := regexp.MustCompile(`[:*](\w+)`).ReplaceAllString(route.Path, "{$1}")
+		// The description says once that HEAD is as GET, and that Leaf's routes take any method.
+		if item := document.Paths.Value(path); item != nil && item.Get != nil &&
+			(slices.Contains(item.Get.Tags, "leaf") || (route.Method == "HEAD" && !strings.HasPrefix(path, "/admin"))) {
+			route.Method = "GET"
+		}
+		if served[route.Method+" "+path] = true; !described[route.Method+" "+path] {
+			t.Errorf("%s %s is not described", route.Method, path)
+		}
+	}
+	for route := range described {
+		if !served[route] {
+			t.Errorf("%s is described, but not served", route)
+		}
+	}
+}
