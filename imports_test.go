@@ -20,7 +20,7 @@ func under(path string, roots ...string) bool {
 func mayImport(from, path string) bool {
 	to, ours := strings.CutPrefix(path, module)
 	if !ours {
-		transport := under(path, "net/http", "database/sql", "gorm.io", "go.etcd.io", "github.com/redis", "github.com/gin-gonic")
+		transport := under(path, "net/http", "database/sql", "gorm.io", "go.etcd.io", "github.com/redis", "github.com/gin-gonic", "github.com/valyala")
 		if standard := !strings.Contains(strings.Split(path, "/")[0], "."); from == "client" {
 			return standard
 		}

@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -50,7 +51,9 @@ func TestCommandsThatNeedNoStore(t *testing.T) {
 	has(t, run(t, 1, "decode", "12x"), `"12x"`)
 	has(t, run(t, 1, "migrat"), "migrate")
 	has(t, run(t, 1, "--lsten", "x"), "unknown flag")
-	has(t, run(t, 1, "--listen", "0.0.0.0:0"), "standalone")
+	for _, flag := range []string{"--listen", "--fast-listen", "--resp-listen"} {
+		has(t, run(t, 1, flag, "0.0.0.0:0"), "standalone")
+	}
 	has(t, run(t, 1, "--listen", "127.0.0.1:0", "--mysql-dsn", "mysql://u:p@h/d"), "mysql.dsn")
 	has(t, run(t, 1, "--listen", "127.0.0.1:0", "--data-dir", "/dev/null/data"), "data_dir")
 	has(t, run(t, 1, "--listen", serve(t).Address), "address already in use")
@@ -104,4 +107,26 @@ func TestOnMySQLAndEtcd(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAStopLetsAWaitingRequestFinish(t *testing.T) {
+	db := testbed.StartMySQL(t).NewDatabase(t)
+	n := serve(t, "--mysql-dsn="+db.DSN(), "--request-timeout=30s")
+	n.Create(`{"biz_code":"order"}`)
+	lock, err := db.Root.BeginTx(t.Context(), nil)
+	must(t, err)
+	_, err = lock.ExecContext(t.Context(), "UPDATE idmint_sequence SET description = 'locked'")
+	must(t, err)
+	answer := make(chan testbed.Answer)
+	go func() { answer <- n.Get("/segment/get/order") }()
+	testbed.Eventually(t, "the reservation", func() error {
+		if testbed.Number(t, db.Root, "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'UPDATE%idmint_sequence%'") == 0 {
+			return errors.New("it is not yet waiting")
+		}
+		return nil
+	})
+	n.cancel()
+	n.Until("/healthz", 0, "")
+	must(t, lock.Rollback())
+	is(t, "the status", (<-answer).Status, 200)
 }

@@ -55,6 +55,8 @@ func (n *node) servers(l listeners) map[net.Listener]server {
 			servers[listener] = handler.NewServer(n.api.Router(true, l["admin.listen"] == nil), n.cfg.RequestTimeout, n.log)
 		case "admin.listen":
 			servers[listener] = handler.NewServer(n.api.Router(false, true), n.cfg.RequestTimeout, n.log)
+		case "fast.listen":
+			servers[listener] = handler.NewFastServer(n.api, n.cfg.RequestTimeout)
 		case "resp.listen":
 			servers[listener] = resp.NewServer(n.catalog, n.metrics, version())
 		}

@@ -17,7 +17,11 @@ import (
 )
 
 // These tests run whole nodes inside the test process, so the race detector and goleak see them.
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, // fasthttp has a clock for the whole process, and a cleaner that sees a stop ten seconds late
+		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"),
+		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"))
+}
 
 var must = testbed.Must
 
@@ -61,6 +65,10 @@ func serveBare(t *testing.T, args ...string) *node {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	args = append([]string{"--listen", n.Address, "--data-dir", t.TempDir()}, args...)
+	if strings.HasPrefix(t.Name(), "TestOnTheFastListener/") {
+		n.Fast = testbed.FreeAddress(t)
+		args = append(args, "--fast-listen", n.Fast)
+	}
 	status := make(chan int)
 	go func() { status <- cli.Run(ctx, args, nil, nil, &n.stdout, &n.stderr) }()
 	n.cancel, n.stop = cancel, sync.OnceFunc(func() {

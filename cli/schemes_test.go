@@ -12,6 +12,15 @@ import (
 	"github.com/idmint/idmint/testbed"
 )
 
+func TestAStrideIsSetAtCreationForLife(t *testing.T) {
+	n := serve(t)
+	n.Create(`{"biz_code":"odd","stride":2,"residue":1}`)
+	is(t, "the IDs", n.Get("/segment/get/odd?count=3&format=text").Body, "1\n3\n5\n")
+	refused(t, n.Do("PATCH", "/admin/biz/odd", `{"residue":0}`), 400, "invalid", "fixed for life")
+	n.Expect(204, "DELETE", "/admin/biz/odd", "")
+	refused(t, n.Do("POST", "/admin/biz", `{"biz_code":"odd","stride":1}`), 400, "invalid", "fixed for life")
+}
+
 func TestEverySchemeHasBatchesAndText(t *testing.T) {
 	n := serve(t)
 	n.Create(`{"biz_code":"strict","mode":"strict"}`)

@@ -48,7 +48,9 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	if err := cfg.CheckServing(source.Now().UnixMilli()); err != nil {
 		return err
 	}
-	listeners, err := listen(ctx, map[string]string{"listen": cfg.Listen, "admin.listen": cfg.AdminListen, "resp.listen": cfg.RESPListen})
+	listeners, err := listen(ctx, map[string]string{
+		"listen": cfg.Listen, "admin.listen": cfg.AdminListen, "fast.listen": cfg.FastListen, "resp.listen": cfg.RESPListen,
+	})
 	defer listeners.close()
 	if err != nil {
 		return err

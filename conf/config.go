@@ -15,6 +15,7 @@ import (
 // Config is a checked configuration.
 type Config struct {
 	Listen         string
+	FastListen     string // empty if there is no fasthttp listener
 	RESPListen     string // empty if the Redis protocol is off
 	AdminListen    string // empty to use Listen
 	DataDir        string

@@ -9,6 +9,9 @@ node:                     # default: host name and port
 request_timeout: 2s
 shutdown_delay: 0s        # how long to keep serving, unready, after SIGTERM
 
+fast:
+  listen:                 # the ID routes and the health checks, faster; default: off
+
 resp:
   listen:                 # the Redis protocol; default: off
 

@@ -45,6 +45,7 @@ func (c *Config) keys() []Key {
 	}
 
 	add("listen", "127.0.0.1:8080", address(&c.Listen), "address to serve on")
+	add("fast.listen", "", address(&c.FastListen), "a faster address, with only the ID routes and the health checks (default: off)")
 	add("resp.listen", "", address(&c.RESPListen), "address for the Redis protocol (default: off)")
 	add("data_dir", "data", path(&c.DataDir), "directory of the embedded store")
 	add("standalone", "false", boolean(&c.Standalone), "allow the embedded store on a non-loopback address: this is the only node")

@@ -158,7 +158,7 @@ func (t *TLS) resolve(section string) error {
 
 // CheckServing holds the checks that matter only to a node that is about to serve.
 func (c *Config) CheckServing(nowMS int64) error {
-	for _, listener := range [][2]string{{"listen", c.Listen}, {"resp.listen", c.RESPListen}} {
+	for _, listener := range [][2]string{{"listen", c.Listen}, {"fast.listen", c.FastListen}, {"resp.listen", c.RESPListen}} {
 		host, _, _ := net.SplitHostPort(listener[1])
 		if c.Embedded() && !c.Standalone && listener[1] != "" && !IsLoopback(host) {
 			return fmt.Errorf("%s is %s, which other machines can reach, but mysql.dsn is not set, and two nodes on embedded stores would issue the same IDs. "+

@@ -126,10 +126,11 @@ func TestChaos(t *testing.T) {
 	}
 	for route := range loads {
 		loads[route] = c.newLoad(*chaosFor + 10*time.Minute)
-		loads[route].call(c.front.Client, route, 10, 20*time.Millisecond)
-		if route == order || route == flakes {
-			loads[route].call(c.front.Client, route, 2500, 10*time.Millisecond)
-			loads[route].call(c.front.Client, route, 2500, 10*time.Millisecond)
+		for _, listener := range []*testbed.Client{c.front.Client, c.front.fast} {
+			loads[route].call(listener, route, 10, 30*time.Millisecond)
+			if route == order || route == flakes {
+				loads[route].call(listener, route, 2500, 10*time.Millisecond)
+			}
 		}
 	}
 	faults := []map[string]fault{c.nodeFaults(), c.storeFaults()}

@@ -126,6 +126,7 @@ func environment(keys ...string) (env []string) {
 type node struct {
 	*testbed.Process
 	*testbed.Client
+	fast      *testbed.Client // of fast.listen
 	cluster   *cluster
 	clockFile string
 }
@@ -134,9 +135,9 @@ type node struct {
 func (c *cluster) node(keys ...string) *node {
 	n := &node{
 		Process: testbed.NewProcess(c.t, c.binary), Client: testbed.NewClient(c.t, testbed.FreeAddress(c.t)),
-		cluster: c, clockFile: filepath.Join(c.t.TempDir(), "clock"),
+		fast: testbed.NewClient(c.t, testbed.FreeAddress(c.t)), cluster: c, clockFile: filepath.Join(c.t.TempDir(), "clock"),
 	}
-	n.Env = append(environment(slices.Concat(c.env, keys, []string{"listen=" + n.Address})...), "FAULTCLOCK_FILE="+n.clockFile)
+	n.Env = append(environment(slices.Concat(c.env, keys, []string{"listen=" + n.Address, "fast.listen=" + n.fast.Address})...), "FAULTCLOCK_FILE="+n.clockFile)
 	c.t.Cleanup(func() {
 		log := n.Log()
 		if strings.Contains(log, "panic") || strings.Contains(log, "-secret") {

@@ -175,6 +175,23 @@ func TestCopyingOverAndBack(t *testing.T) {
 	})
 }
 
+func TestACopyBackClearsWhatOnlyTheWitnessRemembers(t *testing.T) {
+	t.Parallel()
+	c := leaf.cluster(t)
+	c.env = append(c.env, "segment.witness=true")
+	a := c.start()
+	a.Create(`{"biz_code":"order"}`)
+	dump := c.db.Dump(t)
+	top := a.draw(order, 50_000)
+	a.Kill()
+	c.db.Restore(t, dump)
+	output, status := c.command([]string{"copy", "--to=leaf", "--gap=0", "--watch=100ms"})
+	is(t, "the status of "+output, status, 0)
+	next, err := leaf.reserve(c.db.Root)
+	must(t, err)
+	is(t, "Leaf resumes above the lost IDs", next[0] > top, true)
+}
+
 func TestLeafsTableFollowsPlainSQL(t *testing.T) {
 	t.Parallel()
 	c := leaf.cluster(t)

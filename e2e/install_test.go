@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -11,9 +12,11 @@ import (
 	"github.com/idmint/idmint/testbed"
 )
 
-func shell(t *testing.T, script string, args ...string) string {
+func shell(t *testing.T, script string, args ...string) {
 	t.Helper()
-	return testbed.Run(t, testbed.Find(t, "bash"), append([]string{"-ec", script, "bash"}, args...)...)
+	if output, err := exec.CommandContext(t.Context(), "bash", append([]string{"-ec", script, "bash"}, args...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 }
 
 func doesTheMainJob(t *testing.T, binary, version string) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -10,10 +11,12 @@ import (
 	"github.com/idmint/idmint/testbed"
 )
 
-// front is nginx, as a node that can only be called.
+// front is nginx, as a node that can only be called. Its fast is a second nginx, whose IDs come from fast.listen.
 func (c *cluster) front(nodes []*node) *node {
 	addresses := [3]string{nodes[0].Address, nodes[1].Address, nodes[2].Address}
-	return &node{Client: testbed.StartNginx(c.t, "../deploy/nginx.conf", addresses), cluster: c}
+	fast := [3]string{nodes[0].fast.Address, nodes[1].fast.Address, nodes[2].fast.Address}
+	const shipped = "../deploy/nginx.conf"
+	return &node{Client: testbed.StartNginx(c.t, shipped, addresses, addresses), fast: testbed.StartNginx(c.t, shipped, fast, addresses), cluster: c}
 }
 
 func behindNginx(t *testing.T) (*cluster, *node, []*node) {
@@ -27,7 +30,9 @@ func behindNginx(t *testing.T) (*cluster, *node, []*node) {
 func TestTroubleOnOneNodeCostsCallersOfNginxNothing(t *testing.T) {
 	c, front, nodes := behindNginx(t)
 	l := c.load(front, front, front)
-	l.call(front.Client, flakes, 2500, time.Millisecond)
+	l.call(front.Client, flakes, 2500, 2*time.Millisecond)
+	l.call(front.fast, flakes, 2500, 2*time.Millisecond)
+	l.call(front.fast, order, 20, time.Millisecond)
 	for _, n := range nodes {
 		for _, end := range []func(){n.stop, n.Kill} {
 			l.progress()
@@ -46,6 +51,14 @@ func TestTroubleOnOneNodeCostsCallersOfNginxNothing(t *testing.T) {
 	nodes[0].Signal(syscall.SIGSTOP)
 	l.progress()
 	l.flawless()
+}
+
+func TestALargeImportPassesThroughNginx(t *testing.T) {
+	t.Parallel()
+	_, front, _ := behindNginx(t)
+	file := "biz_code,max_id\n" + strings.Repeat("\n", 1<<20) + "order,5000\n"
+	is(t, "the rows updated", front.Expect(200, "POST", "/admin/import", file).Field("updated"), "1")
+	is(t, "the status of the metrics", front.Get("/metrics").Status, 404)
 }
 
 func TestOneFailingRouteLeavesTheOthersAloneBehindNginx(t *testing.T) {

@@ -25,15 +25,14 @@ func readBytes(x Exchange, limit int64) ([]byte, error) {
 	raw, err := io.ReadAll(io.LimitReader(x.Body(), limit+1))
 	switch {
 	case int64(len(raw)) > limit:
-		return nil, TooLarge(limit)
+		return nil, tooLarge(limit)
 	case err != nil:
 		return nil, invalid("the body was cut off, or too slow")
 	}
 	return raw, nil
 }
 
-// TooLarge is the error for a body over a limit.
-func TooLarge(limit int64) error {
+func tooLarge(limit int64) error {
 	return service.Fail(errTooLarge, "the body is over this route's limit of %d KiB", limit>>10)
 }
 

@@ -1,6 +1,8 @@
 package handler
 
 import (
+	"errors"
+	"math"
 	"net"
 	"net/http"
 	"sync"
@@ -20,11 +22,45 @@ const (
 // timeouts is how long each phase may last.
 type timeouts [phases]time.Duration
 
-const watchEvery = time.Second
+func newTimeouts(requestTimeout time.Duration) timeouts {
+	return timeouts{
+		reading: 10 * time.Second,
+		serving: 30*time.Second + requestTimeout,
+		lengthy: 10 * time.Minute,
+		idle:    75 * time.Second, // longer than nginx keeps an upstream connection
+	}
+}
+
+const (
+	watchEvery = time.Second
+	lingerFor  = 500 * time.Millisecond
+)
+
+// listener accepts conns.
+type listener struct {
+	net.Listener
+	timeouts *timeouts
+	buffers  *sync.Pool
+}
+
+func newListener(l net.Listener, t *timeouts) listener {
+	return listener{l, t, &sync.Pool{New: func() any { return new([]byte) }}}
+}
+
+// Accept fails only once closed, since fasthttp would stop serving for lack of a file descriptor.
+func (l listener) Accept() (net.Conn, error) {
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		if raw, err := l.Listener.Accept(); err == nil {
+			return newConn(raw, l.timeouts, l.buffers), nil
+		} else if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		}
+	}
+}
 
 // conn is a connection that times itself out, and can gather writes.
 //
-// net/http's own timeouts read the clock and move a timer four times in each request, which costs a
+// A server's own timeouts read the clock and move a timer four times in each request, which costs a
 // fifteenth of a node's speed. Here a request only counts, and a timer looks at the count.
 type conn struct {
 	net.Conn
@@ -37,7 +73,9 @@ type conn struct {
 	seen  uint64
 	stuck time.Duration
 
-	gathered *[]byte // nil unless gathering
+	lingers  atomic.Bool // the caller may still be sending, and a reset could destroy its answer
+	gathered *[]byte     // nil unless gathering
+	awaited  int         // the size at which that ends
 }
 
 type connKey struct{}
@@ -74,10 +112,14 @@ func (c *conn) Close() error {
 		c.timer.Stop()
 		c.timer = nil
 	}
+	if c.lingers.Swap(false) {
+		time.AfterFunc(lingerFor, func() { _ = c.Conn.Close() })
+		return c.CloseWrite()
+	}
 	return c.Conn.Close()
 }
 
-// CloseWrite lets net/http deliver an error to a caller that is still sending.
+// CloseWrite lets a server deliver an error to a caller that is still sending.
 func (c *conn) CloseWrite() error {
 	if tcp, ok := c.Conn.(*net.TCPConn); ok {
 		return tcp.CloseWrite()
@@ -98,23 +140,37 @@ func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn)
 // allowTime gives a request, which must be an admin's, longer than others get.
 func allowTime(r *http.Request) { connOf(r).enter(lengthy) }
 
-// gather runs write with its output collected, and then sent. net/http sends an answer over 4 KiB in
-// pieces. If the node is killed between two, nginx has begun to pass the answer on, and cannot ask
-// another node.
+// gatherUntil holds back writes until they reach a size. Both servers send an answer that is larger
+// than their buffer in pieces. If the node is killed between two, nginx has begun to pass the answer
+// on, and cannot ask another node.
+func (c *conn) gatherUntil(size int) {
+	if c.awaited = size; c.gathered == nil {
+		c.gathered = c.buffers.Get().(*[]byte)
+	}
+}
+
+// gather is gatherUntil for net/http, which does not tell an answer's size.
 func gather(r *http.Request, write func()) {
 	c := connOf(r)
-	c.gathered = c.buffers.Get().(*[]byte)
+	c.gatherUntil(math.MaxInt)
 	write()
-	_, _ = c.Conn.Write(*c.gathered) // if the caller has gone, net/http will notice
+	_ = c.sendGathered() // if the caller has gone, net/http will notice
+}
+
+func (c *conn) sendGathered() error {
+	_, err := c.Conn.Write(*c.gathered)
 	*c.gathered = (*c.gathered)[:0]
 	c.buffers.Put(c.gathered)
 	c.gathered = nil
+	return err
 }
 
 func (c *conn) Write(p []byte) (int, error) {
 	if c.gathered == nil {
 		return c.Conn.Write(p)
 	}
-	*c.gathered = append(*c.gathered, p...)
-	return len(p), nil
+	if *c.gathered = append(*c.gathered, p...); len(*c.gathered) < c.awaited {
+		return len(p), nil
+	}
+	return len(p), c.sendGathered()
 }

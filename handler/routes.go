@@ -2,7 +2,6 @@ package handler
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/gin-gonic/gin"
 
@@ -10,23 +9,20 @@ import (
 	"github.com/idmint/idmint/service"
 )
 
-// Route is one route that any HTTP server can serve. Its path may end in one :parameter.
-type Route struct {
-	Methods []string
-	Path    string
-	Serve   func(Exchange)
+// route is one that any HTTP server can serve. Its path may end in one :parameter.
+type route struct {
+	methods []string
+	path    string
+	serve   func(Exchange)
 }
-
-// PublicRoutes are the ID routes and the health checks.
-func (api *API) PublicRoutes() []Route { return slices.Concat(api.sharedRoutes(), api.idRoutes()) }
 
 type routeList struct {
 	api    *API
-	routes []Route
+	routes []route
 }
 
 func (l *routeList) add(methods []string, path string, serve endpoint) {
-	l.routes = append(l.routes, Route{methods, path, l.api.wrap(path, serve)})
+	l.routes = append(l.routes, route{methods, path, l.api.wrap(path, serve)})
 }
 
 func methods() (read, draw, every []string) {
@@ -35,7 +31,7 @@ func methods() (read, draw, every []string) {
 }
 
 // sharedRoutes are on every listener.
-func (api *API) sharedRoutes() []Route {
+func (api *API) sharedRoutes() []route {
 	l := routeList{api: api}
 	read, draw, _ := methods()
 	l.add(read, "/healthz", healthz)
@@ -50,7 +46,7 @@ func (api *API) sharedRoutes() []Route {
 	return l.routes
 }
 
-func (api *API) idRoutes() []Route {
+func (api *API) idRoutes() []route {
 	l := routeList{api: api}
 	_, draw, every := methods()
 	if api.cfg.Catalog != nil {
@@ -73,7 +69,7 @@ func (api *API) idRoutes() []Route {
 }
 
 // operatorRoutes are the admin API, the dashboard and the metrics, which only Gin serves.
-func (api *API) operatorRoutes() []Route {
+func (api *API) operatorRoutes() []route {
 	l := routeList{api: api}
 	read, _, every := methods()
 	admin := func(method, path string, serve func(*gin.Context) error) {
@@ -118,7 +114,7 @@ func (api *API) Router(ids, operator bool) *gin.Engine {
 	router := gin.New()
 	router.RedirectTrailingSlash, router.HandleMethodNotAllowed = false, true
 	_ = router.SetTrustedProxies(nil) // cannot fail with no list
-	noRoute := func(c *gin.Context) { api.Unrouted(ginExchange{c}, c.Writer.Header().Get("Allow")) }
+	noRoute := func(c *gin.Context) { api.unrouted(ginExchange{c}, c.Writer.Header().Get("Allow")) }
 	router.NoRoute(noRoute)
 	router.NoMethod(noRoute)
 
@@ -131,19 +127,23 @@ func (api *API) Router(ids, operator bool) *gin.Engine {
 	if operator {
 		l.routes = append(l.routes, api.operatorRoutes()...)
 	}
-	for _, route := range l.routes {
-		router.Match(route.Methods, route.Path, func(c *gin.Context) { route.Serve(ginExchange{c}) })
+	for _, r := range l.routes {
+		router.Match(r.methods, r.path, func(c *gin.Context) { r.serve(ginExchange{c}) })
 	}
 	return router
 }
 
-// Unrouted refuses a request that has no route. allowed is the methods that its path does take, if any.
-func (api *API) Unrouted(x Exchange, allowed string) {
-	api.wrap("none", func(x Exchange) error {
-		if allowed == "" {
-			return service.Fail(errNoRoute, "there is no route %.200q on this address; IDs come from /segment/get/<biz> and /snowflake/get, where enabled", x.Path())
-		}
+// unrouted refuses a request that has no route. allowed is the methods that its path does take, if any.
+func (api *API) unrouted(x Exchange, allowed string) {
+	err := service.Fail(errNoRoute, "there is no route %.200q on this address; IDs come from /segment/get/<biz> and /snowflake/get, where enabled", x.Path())
+	if allowed != "" {
 		x.SetHeader("Allow", []string{allowed})
-		return service.Fail(errMethod, "this route takes %s", allowed)
-	})(x)
+		err = service.Fail(errMethod, "this route takes %s", allowed)
+	}
+	api.refuse(x, err)
+}
+
+// refuse answers a request that reached no route.
+func (api *API) refuse(x Exchange, err error) {
+	api.wrap("none", func(Exchange) error { return err })(x)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -12,7 +11,7 @@ import (
 
 const maxHeaderBytes = 16 << 10
 
-// Server is an HTTP server with the limits that every listener has.
+// Server is net/http, with the limits that every listener has.
 type Server struct {
 	http     *http.Server
 	timeouts timeouts
@@ -35,18 +34,13 @@ func NewServer(h http.Handler, requestTimeout time.Duration, log *zap.Logger) Se
 				}
 			},
 		},
-		timeouts: timeouts{
-			reading: 10 * time.Second,
-			serving: 30*time.Second + requestTimeout,
-			lengthy: 10 * time.Minute,
-			idle:    75 * time.Second, // longer than nginx keeps an upstream connection
-		},
+		timeouts: newTimeouts(requestTimeout),
 	}
 }
 
 // Serve serves until Stop.
 func (s Server) Serve(l net.Listener) error {
-	return s.http.Serve(listener{l, &s.timeouts, &sync.Pool{New: func() any { return new([]byte) }}})
+	return s.http.Serve(newListener(l, &s.timeouts))
 }
 
 // Stop closes the listener, and lets requests finish until ctx ends.
@@ -54,18 +48,4 @@ func (s Server) Stop(ctx context.Context) {
 	if s.http.Shutdown(ctx) != nil {
 		_ = s.http.Close()
 	}
-}
-
-type listener struct {
-	net.Listener
-	timeouts *timeouts
-	buffers  *sync.Pool
-}
-
-func (l listener) Accept() (net.Conn, error) {
-	c, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return newConn(c, l.timeouts, l.buffers), nil
 }

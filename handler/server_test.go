@@ -1,24 +1,34 @@
 package handler
 
 import (
+	"bytes"
+	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/gin-gonic/gin"
+	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
+
+	"github.com/idmint/idmint/handler/metrics"
 )
 
 // pipes is a listener in memory, so that its timeouts pass in virtual time.
 type pipes struct {
 	net.Listener
 	accepted chan net.Conn
+	closing  *sync.Once
 }
 
-func (p pipes) Close() error { close(p.accepted); return nil }
+func (p pipes) Close() error { p.closing.Do(func() { close(p.accepted) }); return nil }
 
 func (p pipes) Accept() (net.Conn, error) {
 	if c, open := <-p.accepted; open {
@@ -27,63 +37,87 @@ func (p pipes) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
-func dial(t *testing.T, h http.HandlerFunc) net.Conn {
-	server, l := NewServer(h, 2*time.Second, zap.NewNop()), pipes{accepted: make(chan net.Conn)}
+// dial connects to either server, whose one route reads its body, and answers with as many bytes as its query says.
+func dial(t *testing.T, fast bool) net.Conn {
+	api := New(Config{Metrics: metrics.New(metrics.Config{}), Log: zap.NewNop()})
+	serve := api.wrap("/", func(x Exchange) error {
+		_, err := readBytes(x, maxFormBytes)
+		size, _ := strconv.Atoi(x.Query())
+		x.Send(http.StatusOK, append(bytes.Repeat([]byte("x"), size), '!'))
+		return err
+	})
+	router := api.Router(false, false)
+	router.Any("/", func(c *gin.Context) { serve(ginExchange{c}) })
+	var server interface {
+		Serve(net.Listener) error
+		Stop(context.Context)
+	} = NewServer(router, 2*time.Second, zap.NewNop())
+	if fast {
+		s := NewFastServer(api, 2*time.Second)
+		s.routes["/"], server = &route{[]string{"GET", "POST"}, "/", serve}, s
+	}
+	l := pipes{accepted: make(chan net.Conn), closing: new(sync.Once)}
 	go func() { _ = server.Serve(l) }()
 	client, accepted := net.Pipe()
 	l.accepted <- accepted
 	t.Cleanup(func() {
 		_ = client.Close()
 		server.Stop(t.Context())
+		time.Sleep(time.Minute) // for fasthttp's cleaner to end
 	})
 	return client
 }
 
+// fasthttp starts its clock once, and that must not be in virtual time.
+func TestMain(m *testing.M) {
+	_ = new(fasthttp.ResponseHeader).Header()
+	m.Run()
+}
+
 const get = "GET / HTTP/1.1\r\nHost: x\r\n\r\n"
+
+func eachServer(t *testing.T, test func(t *testing.T, client net.Conn, fast bool)) {
+	for _, fast := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) { test(t, dial(t, fast), fast) })
+	}
+}
 
 func TestSlowAndIdleConnectionsAreClosed(t *testing.T) {
 	for _, c := range []struct {
-		sent  string
-		drips bool
-		limit time.Duration
+		sent      string
+		drips     bool
+		gin, fast time.Duration
 	}{
-		{"", false, 10 * time.Second},
-		{"GET / HTTP/1.1\r\nX: ", true, 10 * time.Second},
-		{get, false, 75 * time.Second},
-		{get, true, 10 * time.Second},
-		{"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n", true, 32 * time.Second},
+		{"", false, 10, 10},
+		{"GET / HTTP/1.1\r\nX: ", true, 10, 10},
+		{get, false, 75, 75},
+		{get, true, 10, 10},
+		{"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n", true, 32, 10},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			client, began := dial(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }), time.Now()
+		eachServer(t, func(t *testing.T, client net.Conn, fast bool) {
+			began, limit := time.Now(), map[bool]time.Duration{false: c.gin, true: c.fast}[fast]*time.Second
 			go func() {
 				for _, err := io.WriteString(client, c.sent); err == nil && c.drips; _, err = io.WriteString(client, "x") {
 					time.Sleep(300 * time.Millisecond)
 				}
 			}()
 			_, _ = io.Copy(io.Discard, client)
-			if took := time.Since(began); took != c.limit {
-				t.Errorf("after %q, it was closed in %s, want %s", c.sent, took, c.limit)
+			if took := time.Since(began); took != limit {
+				t.Errorf("fast=%t: after %q, it was closed in %s, want %s", fast, c.sent, took, limit)
 			}
-			time.Sleep(time.Second)
 		})
 	}
 }
 
 func TestABusyConnectionStaysOpenAndGetsAnswersWhole(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		body := strings.Repeat("x", 64<<10)
-		client := dial(t, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Length", "65536")
-			gather(r, func() {
-				_, _ = io.WriteString(w, body)
-				w.(http.Flusher).Flush()
-			})
-		})
-		for buffer := make([]byte, 1<<20); time.Now().Minute() < 5; time.Sleep(time.Minute) {
-			_, _ = io.WriteString(client, get)
-			if n, err := client.Read(buffer); err != nil || !strings.HasSuffix(string(buffer[:n]), body) {
-				t.Fatalf("one read gave %d bytes, %v", n, err)
+	eachServer(t, func(t *testing.T, client net.Conn, fast bool) {
+		buffer := make([]byte, 1<<20)
+		for size := 1; size <= chunkSize; size += 1 + size/64 {
+			_, _ = fmt.Fprintf(client, "GET /?%d HTTP/1.1\r\nHost: x\r\n\r\n", size)
+			if n, err := client.Read(buffer); err != nil || !strings.HasSuffix(string(buffer[:n]), "x!") {
+				t.Fatalf("fast=%t: of a body of %d bytes, one read gave %d, %v", fast, size, n, err)
 			}
+			time.Sleep(time.Second)
 		}
 	})
 }

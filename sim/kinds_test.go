@@ -212,6 +212,19 @@ func (w *world) stripe(stride int64, more int) {
 	}
 }
 
+func TestWithoutTheWitnessANodeRefusesAnOutputThatChangedUnderIt(t *testing.T) {
+	story(t, func(w *world) {
+		a, b := w.start("a"), w.start("b")
+		empty := w.db.Dump()
+		a.create("x", biz.Fields{OpaqueDigits: new(8)})
+		a.get("x", 1)
+		w.db.Restore(empty)
+		b.create("x", biz.Fields{OpaqueDigits: new(8), MaxID: new(int64(1e6))}) // with a new key
+		time.Sleep(3 * time.Second)
+		a.refuses("x", 5000, service.ErrHalted)
+	})
+}
+
 func TestStripesTakeTurnsAndCoverForEachOther(t *testing.T) {
 	for _, outage := range []fault{refused, hung} {
 		story(t, func(w *world) {

@@ -34,7 +34,7 @@ func TestTheNextRangeIsReservedAtATenth(t *testing.T) {
 func TestTheStepFollowsDemandWithinItsLimits(t *testing.T) {
 	story(t, func(w *world) {
 		a := w.start("a")
-		a.create("x", biz.Fields{Step: new(int64(20)), MaxStep: new(int64(200))})
+		a.create("x", biz.Fields{Step: new(int64(11)), MaxStep: new(int64(50))})
 		steps := func(reservations int, pause time.Duration) (sizes []int64) {
 			for before := w.row("x").MaxID; len(sizes) < reservations; time.Sleep(pause) {
 				a.get("x", 1)
@@ -44,8 +44,8 @@ func TestTheStepFollowsDemandWithinItsLimits(t *testing.T) {
 			}
 			return sizes
 		}
-		is(w, "steps when busy", fmt.Sprint(steps(6, 0)), "[20 40 80 160 200 200]")
-		is(w, "steps when idle", fmt.Sprint(steps(5, 5*time.Minute)), "[100 50 25 20 20]")
+		is(w, "steps when busy", fmt.Sprint(steps(5, 0)), "[11 22 44 50 50]")
+		is(w, "steps when idle", fmt.Sprint(steps(4, 5*time.Minute)), "[25 12 11 11]")
 	})
 }
 

@@ -18,6 +18,8 @@ const Token = "admin-secret"
 // Client calls a node, or nginx.
 type Client struct {
 	Address string
+	// Fast, if set, takes the place of Address for all but the operator's routes.
+	Fast string
 	// Check, if set, sees every answer.
 	Check func(*http.Request, Answer)
 
@@ -64,7 +66,11 @@ func (a Answer) Is(status int, code string) error {
 
 // Do makes a request with the admin token. The headers are pairs of a name and a value.
 func (c *Client) Do(method, path, body string, headers ...string) Answer {
-	request, err := http.NewRequestWithContext(context.Background(), method, "http://"+c.Address+path, strings.NewReader(body))
+	address := c.Address
+	if c.Fast != "" && !strings.HasPrefix(path, "/admin") && path != "/metrics" {
+		address = c.Fast
+	}
+	request, err := http.NewRequestWithContext(context.Background(), method, "http://"+address+path, strings.NewReader(body))
 	if err != nil {
 		return Answer{Body: err.Error()}
 	}

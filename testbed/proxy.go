@@ -4,7 +4,9 @@ package testbed
 
 import (
 	"context"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
@@ -45,6 +47,11 @@ func (p *Proxy) Hang() {
 
 // LoseReplies passes requests on, and no replies back.
 func (p *Proxy) LoseReplies() { p.add(`{"type":"timeout","stream":"downstream"}`) }
+
+// Delay holds back every reply.
+func (p *Proxy) Delay(d time.Duration) {
+	p.add(fmt.Sprintf(`{"type":"latency","stream":"downstream","attributes":{"latency":%d}}`, d.Milliseconds()))
+}
 
 // Heal undoes any of these, and closes all connections.
 func (p *Proxy) Heal() {

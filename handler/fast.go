@@ -1,0 +1,175 @@
+package handler
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+)
+
+const fastWriteBuffer = 2 << 10
+
+// FastServer serves the ID routes and the health checks on fasthttp. It only routes: parsing, checks
+// and encoding are those of the Gin listener, behind Exchange.
+type FastServer struct {
+	api       *API
+	server    *fasthttp.Server
+	timeouts  timeouts
+	routes    map[string]*route // by path, up to the colon of a parameter
+	exchanges sync.Pool
+	// fasthttp's own context ends as a stop begins, which would fail the requests that wait. This one
+	// ends when Stop runs out of time.
+	ctx   context.Context
+	abort context.CancelFunc
+}
+
+// NewFastServer makes a server.
+func NewFastServer(api *API, requestTimeout time.Duration) *FastServer {
+	s := &FastServer{api: api, timeouts: newTimeouts(requestTimeout), routes: map[string]*route{}}
+	s.ctx, s.abort = context.WithCancel(context.Background())
+	s.exchanges.New = func() any { return &fastExchange{ctx: s.ctx} }
+	for _, r := range slices.Concat(api.sharedRoutes(), api.idRoutes()) {
+		s.routes[strings.SplitAfter(r.path, ":")[0]] = &r
+	}
+	debug, _ := zap.NewStdLogAt(api.cfg.Log, zap.DebugLevel) // it logs only what callers did wrong
+	s.server = &fasthttp.Server{
+		Handler: s.serve, ErrorHandler: s.refuse, Logger: debug, SecureErrorLogMessage: true,
+		ReadBufferSize: maxHeaderBytes, WriteBufferSize: fastWriteBuffer, MaxRequestBodySize: maxFormBytes, DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader: true, NoDefaultContentType: true, LazyRequestTime: true, CloseOnShutdown: true,
+		ConnState: func(c net.Conn, state fasthttp.ConnState) {
+			if state == fasthttp.StateIdle {
+				c.(*conn).enter(idle)
+			}
+		},
+	}
+	return s
+}
+
+// Serve serves until Stop.
+func (s *FastServer) Serve(l net.Listener) error {
+	defer context.AfterFunc(s.ctx, func() { _ = l.Close() })() // in case Stop came first
+	return s.server.Serve(newListener(l, &s.timeouts))
+}
+
+// Stop closes the listener, and lets requests finish until ctx ends.
+func (s *FastServer) Stop(ctx context.Context) {
+	_ = s.server.ShutdownWithContext(ctx)
+	s.abort()
+}
+
+func (s *FastServer) serve(c *fasthttp.RequestCtx) {
+	x := s.exchanges.Get().(*fastExchange)
+	defer s.finish(x)
+	x.c = c
+	c.Conn().(*conn).enter(serving)
+	if raw := c.URI().PathOriginal(); x.rawPath != string(raw) {
+		s.locate(x, string(raw))
+	}
+	switch {
+	case x.route == nil:
+		s.api.unrouted(x, "")
+	case !slices.Contains(x.route.methods, x.Method()):
+		s.api.unrouted(x, strings.Join(x.route.methods, ", "))
+	default:
+		x.route.serve(x)
+	}
+}
+
+// finish keeps a panic to its request, as net/http does.
+func (s *FastServer) finish(x *fastExchange) {
+	if cause := recover(); cause != nil {
+		s.api.writeProblem(x, "none", fmt.Errorf("panic: %v", cause))
+	}
+	x.c = nil
+	s.exchanges.Put(x)
+}
+
+func (s *FastServer) locate(x *fastExchange, rawPath string) {
+	x.rawPath, x.path = rawPath, rawPath
+	if path, err := url.PathUnescape(rawPath); err == nil {
+		x.path = path
+	}
+	last := strings.LastIndexByte(x.path, '/') + 1
+	if x.route, x.param = s.routes[x.path[:last]+":"], x.path[last:]; x.route == nil || x.param == "" {
+		x.route = s.routes[x.path]
+	}
+}
+
+// refuse answers a request that could not be read.
+func (s *FastServer) refuse(c *fasthttp.RequestCtx, err error) {
+	c.Conn().(*conn).lingers.Store(true)
+	status := http.StatusBadRequest
+	if _, tooLong := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLong {
+		status = http.StatusRequestHeaderFieldsTooLarge
+	}
+	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		s.api.refuse(&fastExchange{c: c}, tooLarge(maxFormBytes))
+	} else {
+		c.Error(http.StatusText(status), status)
+	}
+}
+
+// fastExchange is an Exchange on fasthttp. That reuses its bytes, so every string here is a copy. A path
+// or query is copied only if it differs from that of the exchange's last request.
+type fastExchange struct {
+	c   *fasthttp.RequestCtx
+	ctx context.Context
+
+	route                               *route
+	rawPath, path, param, method, query string
+}
+
+func remember(last *string, now []byte) string {
+	if *last != string(now) {
+		*last = string(now)
+	}
+	return *last
+}
+
+func (x *fastExchange) Context() context.Context { return x.ctx }
+func (x *fastExchange) Method() string           { return remember(&x.method, x.c.Method()) }
+func (x *fastExchange) Path() string             { return x.path }
+func (x *fastExchange) Peer() string             { return x.c.RemoteAddr().String() }
+func (x *fastExchange) Param() string            { return x.param }
+func (x *fastExchange) Query() string            { return remember(&x.query, x.c.URI().QueryString()) }
+
+func (x *fastExchange) Header(name string) string {
+	values := x.c.Request.Header.PeekAll(name)
+	if len(values) == 0 {
+		return ""
+	}
+	return string(bytes.Join(values, []byte{','}))
+}
+
+func (x *fastExchange) Body() io.Reader {
+	if body := x.c.PostBody(); len(body) > 0 {
+		return bytes.NewReader(body)
+	}
+	return nil
+}
+
+func (x *fastExchange) SetHeader(name string, value []string) {
+	x.c.Response.Header.Set(name, value[0])
+}
+
+func (x *fastExchange) Send(status int, body []byte) {
+	x.c.SetStatusCode(status)
+	x.c.SetBody(body)
+	if len(body) > fastWriteBuffer/2 && !x.c.IsHead() {
+		x.c.Response.Header.SetContentLength(len(body))
+		x.c.Conn().(*conn).gatherUntil(len(x.c.Response.Header.Header()) + len(body))
+	}
+}
+
+func (x *fastExchange) Stream(length int64, body io.ReadCloser) { x.c.SetBodyStream(body, int(length)) }
