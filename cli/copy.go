@@ -65,11 +65,15 @@ func (p process) copyCommand() *cobra.Command {
 			return printJSON(p, map[string][]transfer.Step{"items": steps})
 		}
 		p.showSteps(steps)
-		switch wanted := map[bool]dao.Table{true: table}[job.Foreign]; {
+		var target dao.Table
+		if job.Foreign {
+			target = table
+		}
+		switch {
 		case *dryRun:
 			p.say("A dry run: nothing was copied.")
-		case recorded.Revision != 0 && recorded.Table != wanted:
-			p.say("Copied. Before idmint serves %s, run `idmint adopt` with that configuration.", wanted)
+		case recorded.Revision != 0 && recorded.Table != target:
+			p.say("Copied. Before idmint serves %s, run `idmint adopt` with that configuration.", target)
 		default:
 			p.say("Copied.")
 		}

@@ -28,8 +28,8 @@ func (d *doctor) stores(ctx context.Context, cfg *conf.Config) {
 	}
 	defer s.close()
 	usable := d.database(ctx, "database", s.sql, cfg)
-	for k, stripe := range s.databases[1:] {
-		d.database(ctx, fmt.Sprint("stripe ", k+1), stripe.Sequences.(*sqlstore.Store), cfg)
+	for k, stripe := range s.masters[1:] {
+		d.database(ctx, fmt.Sprint("stripe ", k+1), stripe, cfg)
 	}
 	if foreign, is := s.databases[0].Sequences.(*sqlstore.Foreign); is && usable &&
 		!d.failed("table", service.Do(ctx, foreign.Check), "correct segment.dialect and segment.table, or grant SELECT on it") {

@@ -34,9 +34,9 @@ func (p process) migrateCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql"), func(ctx context.Context, s *stores) error {
 		from, err := s.migrate(ctx, s.sql)
-		for _, stripe := range s.databases[1:] {
+		for _, stripe := range s.masters[1:] {
 			if err == nil {
-				_, err = s.migrate(ctx, stripe.Sequences.(*sqlstore.Store))
+				_, err = s.migrate(ctx, stripe)
 			}
 		}
 		switch {
@@ -76,9 +76,8 @@ func (p process) adoptCommand() *cobra.Command {
 		}
 		var steps []string
 		adoption := settings.Adoption{
-			Wanted: wanted(s.cfg), Horizon: s.cfg.Snowflake.Horizon, Restored: *restored,
-			LostStripes: *lost,
-			Databases:   s.databases, Leaving: leaving, Registry: s.registry, Tops: s.witness, Open: s.openRegistry, OpenTable: s.openTable,
+			Wanted: wanted(s.cfg), Horizon: s.cfg.Snowflake.Horizon, Restored: *restored, LostStripes: *lost,
+			Databases: s.databases, Leaving: s.asDatabases(leaving), Registry: s.registry, Tops: s.witness, Open: s.openRegistry, OpenTable: s.openTable,
 			Clock: clock.System(), Random: rand.Int64N, Say: p.say,
 		}
 		if !*asJSON {

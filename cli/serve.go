@@ -104,7 +104,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 				Stripes: s.stripes(), Table: cfg.Segment.Table, Stride: max(cfg.Stride(), 1), Patience: min(cfg.RequestTimeout, service.StoreTimeout) / 4,
 				Witness: s.witness, Gate: n.guard, Random: rand.Int64N, Alarms: alarms,
 			},
-			Shared: s.shared, Deployment: n.guard.Deployment, Cover: cfg.Segment.Cover, RequestTimeout: cfg.RequestTimeout, Clock: source, Log: log,
+			Shared: s.shared(), Deployment: n.guard.Deployment, Cover: cfg.Segment.Cover, RequestTimeout: cfg.RequestTimeout, Clock: source, Log: log,
 		})
 	}
 	if sf := cfg.Snowflake; sf.Enabled {

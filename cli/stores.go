@@ -17,11 +17,11 @@ import (
 type stores struct {
 	cfg       *conf.Config
 	sql       *sqlstore.Store
+	masters   []*sqlstore.Store // sql, and any further stripes
 	registry  dao.Registry
 	witness   dao.Witness         // nil when it is off
-	shared    dao.Shared          // nil without Redis
-	redis     *redisstore.Store   // the same
-	databases []settings.Database // stripe 0, which is sql, and any others
+	redis     *redisstore.Store   // nil without Redis
+	databases []settings.Database // one for each master
 	opened    []io.Closer
 }
 
@@ -41,7 +41,8 @@ func openStores(cfg *conf.Config) (*stores, error) {
 		s.close()
 		return nil, err
 	}
-	s.databases = append([]settings.Database{s.database(s.sql)}, stripes...)
+	s.masters = append([]*sqlstore.Store{s.sql}, stripes...)
+	s.databases = s.asDatabases(s.masters)
 	if table := cfg.Segment.Table; table.Foreign() {
 		foreign, own := s.sql.Foreign(table), s.databases[0].Prepare
 		s.databases[0].Sequences, s.databases[0].Prepare = foreign, func(ctx context.Context) error {
@@ -60,31 +61,42 @@ func openStores(cfg *conf.Config) (*stores, error) {
 			Addresses: r.Addresses, Prefix: r.Prefix, MasterName: r.MasterName,
 			User: r.User, Password: r.Password, SentinelPassword: r.SentinelPassword, TLS: r.TLS.Config,
 		})
-		s.shared, s.opened = s.redis, append(s.opened, s.redis)
+		s.opened = append(s.opened, s.redis)
 	}
 	return s, nil
 }
 
-func (s *stores) openStripes(key string, dsns []string) (stripes []settings.Database, err error) {
+func (s *stores) openStripes(key string, dsns []string) (stripes []*sqlstore.Store, err error) {
 	for i, dsn := range dsns {
 		store, err := sqlstore.OpenMySQL(dsn, s.cfg.MySQL.TLS.Config)
 		if err != nil {
 			return nil, fmt.Errorf("%s, number %d: %w", key, i+1, err)
 		}
-		stripes, s.opened = append(stripes, s.database(store)), append(s.opened, store)
+		stripes, s.opened = append(stripes, store), append(s.opened, store)
 	}
 	return stripes, nil
 }
 
-// database says how to make a database's tables ready, or check that they are.
-func (s *stores) database(store *sqlstore.Store) settings.Database {
-	return settings.Database{SettingsStore: store, Sequences: store, Prepare: func(ctx context.Context) error {
-		if !s.cfg.Embedded() && !s.cfg.MySQL.Migrate {
-			return store.CheckFormat(ctx)
-		}
-		_, err := s.migrate(ctx, store)
-		return err
-	}}
+// asDatabases says how to make the tables of each store ready, or check that they are.
+func (s *stores) asDatabases(masters []*sqlstore.Store) (databases []settings.Database) {
+	for _, store := range masters {
+		databases = append(databases, settings.Database{SettingsStore: store, Sequences: store, Prepare: func(ctx context.Context) error {
+			if !s.cfg.Embedded() && !s.cfg.MySQL.Migrate {
+				return store.CheckFormat(ctx)
+			}
+			_, err := s.migrate(ctx, store)
+			return err
+		}})
+	}
+	return databases
+}
+
+// shared is a nil interface without Redis.
+func (s *stores) shared() dao.Shared {
+	if s.redis == nil {
+		return nil
+	}
+	return s.redis
 }
 
 func (s *stores) openTable(table dao.Table) dao.Sequences {

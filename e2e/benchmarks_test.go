@@ -71,7 +71,7 @@ func BenchmarkOneID(b *testing.B) {
 }
 
 func BenchmarkBatches(b *testing.B) {
-	a := benchCluster(b, sharedMySQL()).pinned(b)
+	a := benchCluster(b, sharedMySQL()).pinned(b, "snowflake.max_lead=20ms") // or a short round would be mostly borrowed time
 	a.Create(`{"biz_code":"order","max_id":10000000000,"max_step":100000000}`)
 	one := overHTTP(b, "one on Gin", a.Process, a.Client, order, nil)
 	race(b,

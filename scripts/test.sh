@@ -11,8 +11,12 @@ source "$(dirname "$0")/lib.sh"
 
 declare -r lint_version=v2.15.0
 
+# As a release is built. With the same flags everywhere, the dependencies are compiled once, and once more
+# for the race detector.
+export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
+
 lint() {
-  need shellcheck:shellcheck
+  need shellcheck:shellcheck tsc:node-typescript promtool:prometheus
   local -r bin=$tools/golangci-lint-$lint_version
   if [[ ! -x $bin/golangci-lint ]]; then
     step "Building golangci-lint $lint_version"
@@ -25,16 +29,19 @@ lint() {
   "$bin/golangci-lint" run ./...
   "$bin/golangci-lint" run --build-tags faultclock ./service/clock
   shellcheck -x .ci/run scripts/*.sh examples/*.sh
+  tsc -p handler/dashboard
+  promtool check rules deploy/alerts.yaml
+  promtool test rules deploy/alerts_test.yaml
 }
 
 tests() {
   need_servers
-  need redis-server:redis-server redis-cli:redis-tools
+  need redis-server:redis-server redis-cli:redis-tools chromium:chromium git:git
   need python3:python3 node:nodejs javac:default-jdk-headless # for the examples
   need gcc:build-essential # for the race detector
   step "Tests, with the race detector"
   # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.
-  RAPID_SEED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./...
+  CGO_ENABLED=1 RAPID_SEED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./...
   step "Simulation"
   go test -count=1 ./sim -run TestSimulation -seeds 400
 }
@@ -47,7 +54,7 @@ oracle() {
     micromamba create -y -q -p "$tools/mysql" -c conda-forge mysql-server mysql-client
   fi
   step "The store suite on $("$TEST_MYSQL_BIN/mysqld" --version)"
-  go test -race -count=1 ./dao/sqlstore
+  CGO_ENABLED=1 go test -race -count=1 ./dao/sqlstore
 }
 
 command -v go >/dev/null || die "install Go 1.26 or later"

@@ -45,8 +45,17 @@ func (b *Batch) Append(dst []byte, n int64) []byte {
 func (b *Batch) AppendRange(dst []byte, r dao.Range, between string, size int) ([]byte, int64) {
 	dst = b.Append(dst, r.First)
 	n := int64(1)
-	for all := r.Len(); n < all && len(dst) < size; n++ {
-		dst = b.Append(append(dst, between...), r.First+n*r.Stride)
+	for all := r.Len(); n < all && len(dst) < size; {
+		id, start := r.First+n*r.Stride, len(dst)
+		dst = b.Append(append(dst, between...), id)
+		if n++; b.Format != nil || id < 100 || r.Stride >= 100 {
+			continue
+		}
+		// Up to the next hundred, the IDs differ from this one in their last two digits only.
+		same := dst[start : len(dst)-2]
+		for low := id%100 + r.Stride; low < 100 && n < all && len(dst) < size; low, n = low+r.Stride, n+1 {
+			dst = append(append(dst, same...), '0'+byte(low)/10, '0'+byte(low)%10)
+		}
 	}
 	return dst, n
 }

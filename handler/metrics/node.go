@@ -51,7 +51,11 @@ func (n node) Collect(to chan<- prometheus.Metric) {
 	s := sink(to)
 	s.gauge("build_info", "Always 1.", 1, "version", n.cfg.Version)
 	for generator, serving := range n.serving() {
-		s.gauge("serving", "1 if the generator can issue IDs now.", map[bool]float64{true: 1}[serving], "generator", generator)
+		var value float64
+		if serving {
+			value = 1
+		}
+		s.gauge("serving", "1 if the generator can issue IDs now.", value, "generator", generator)
 	}
 	alarms := map[alarm.Kind]float64{}
 	for _, a := range n.cfg.Alarms.Active() {
