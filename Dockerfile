@@ -8,8 +8,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=
-# The tag timetzdata puts the time zones in the binary.
-RUN CGO_ENABLED=0 go build -trimpath -tags timetzdata \
+RUN CGO_ENABLED=0 go build -trimpath \
         -ldflags "-s -w -X github.com/idmint/idmint/cli.release=${VERSION}" -o /out/idmint . \
     && mkdir /out/data
 

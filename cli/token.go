@@ -15,7 +15,7 @@ import (
 	"github.com/idmint/idmint/text"
 )
 
-const tokenFileName = "admin.token" //nolint:gosec // a name, not a secret
+const tokenFileName = "admin.token"
 
 // adminTokens is the configured tokens, or else the one that the embedded store keeps beside it.
 func adminTokens(cfg *conf.Config, log *zap.Logger) ([]string, error) {
