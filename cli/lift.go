@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -47,23 +46,21 @@ func (r *remote) liftCommand() *cobra.Command {
 }
 
 func (r *remote) liftOne(ctx context.Context, code string, to, by int64) error {
-	if by > 0 {
-		row, err := fetch[struct {
-			MaxID       int64 `json:"max_id,string"`
-			RewoundFrom int64 `json:"rewound_from,string"`
-			Period      struct {
-				MaxID int64 `json:"max_id,string"`
-			} `json:"period"`
-		}](ctx, r, http.MethodGet, bizPath(code), nil)
-		if err != nil {
-			return err
-		}
-		from := max(row.MaxID, row.RewoundFrom, row.Period.MaxID)
-		if to = from + by; by > math.MaxInt64-from {
-			return fmt.Errorf("max_id is %d, and cannot grow by %d", from, by)
+	if by == 0 {
+		return r.showRow(ctx, http.MethodPatch, bizPath(code), fmt.Appendf(nil, `{"max_id":%d}`, to))
+	}
+	// Only the node knows how far the other stripes have counted.
+	query := url.Values{"biz": {code}, "by": {fmt.Sprint(by)}}
+	report, err := fetch[handler.LiftReport](ctx, r, http.MethodPost, "/lift?"+query.Encode(), nil)
+	if err != nil {
+		return err
+	}
+	for _, lift := range report.Items {
+		if !lift.Fits {
+			return fmt.Errorf("max_id is %d, and cannot grow by %d without passing the ceiling", lift.MaxID, by)
 		}
 	}
-	return r.showRow(ctx, http.MethodPatch, bizPath(code), fmt.Appendf(nil, `{"max_id":%d}`, to))
+	return r.showRow(ctx, http.MethodGet, bizPath(code), nil)
 }
 
 func (r *remote) liftAll(ctx context.Context, query url.Values) error {
@@ -74,8 +71,10 @@ func (r *remote) liftAll(ctx context.Context, query url.Values) error {
 	rows, unfit := [][]string{{"BIZ_CODE", "MAX_ID", "MARGIN", "NEW MAX_ID", "SAFE UP TO"}}, 0
 	for _, lift := range report.Items {
 		after := "does not fit"
-		if unfit++; lift.Fits {
-			after, unfit = fmt.Sprint(lift.MaxID+lift.Margin), unfit-1
+		if lift.Fits {
+			after = fmt.Sprint(lift.MaxID + lift.Margin)
+		} else {
+			unfit++
 		}
 		rows = append(rows, []string{lift.Code, fmt.Sprint(lift.MaxID), fmt.Sprint(lift.Margin), after, fmt.Sprint(lift.Covers, " IDs/s")})
 	}
@@ -91,7 +90,7 @@ func (r *remote) liftAll(ctx context.Context, query url.Values) error {
 		r.p.say("\nLifted %d of %d.", len(report.Items)-unfit, len(report.Items))
 	}
 	if unfit > 0 && !report.DryRun {
-		return fmt.Errorf("bizs that were not lifted, for lack of room: %d. Lift each with --to, above the highest count that it has issued", unfit)
+		return fmt.Errorf("bizs that were not lifted, for lack of room: %d. They can repeat IDs: lift each with --to, above the highest count that it has issued", unfit)
 	}
 	return err
 }

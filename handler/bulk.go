@@ -126,6 +126,12 @@ func (api *API) liftAll(c *gin.Context) error {
 	report, loss := LiftReport{}, biz.Loss{Span: 24 * time.Hour, Nodes: 3}
 	err := parseOptions(c, options{
 		"dry_run": flag(&report.DryRun), "by": between(&loss.By, 1, 1<<62), "nodes": between(&loss.Nodes, 1, 100_000),
+		"biz": func(name, text string) error {
+			if loss.Code = text; text == "" {
+				return invalid("%s is empty; leave it out to lift every biz", name)
+			}
+			return nil
+		},
 		"lost": func(name, text string) (err error) {
 			if loss.Span, err = time.ParseDuration(text); err != nil || loss.Span < time.Second {
 				return invalid("%s must be a duration of a second or more, such as 90m or 48h, not %.40q", name, text)

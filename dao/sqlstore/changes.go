@@ -112,21 +112,25 @@ func (s *Store) editRows(tx *gorm.DB, codes []string, edit dao.Edit) error {
 	return tx.Exec("UPDATE idmint_sequence SET update_time = "+s.engine.now+" WHERE biz_code IN ?", codes).Error
 }
 
-// logChange raises the change counter. The lock on it makes changes commit in the counter's order.
-func logChange(tx *gorm.DB, code string) error {
-	if err := tx.Exec("UPDATE idmint_store SET changes = changes + 1 WHERE id = 1").Error; err != nil {
+// logChange raises the change counter, once for each code. The lock on it makes changes commit in the
+// counter's order. It keeps all of its own entries, even if they are more than keptChanges.
+func logChange(tx *gorm.DB, codes ...string) error {
+	if err := tx.Exec("UPDATE idmint_store SET changes = changes + ? WHERE id = 1", len(codes)).Error; err != nil {
 		return err
 	}
-	entry := change{Token: rand.Text(), BizCode: code}
-	if err := tx.Raw("SELECT changes FROM idmint_store WHERE id = 1").Scan(&entry.Number).Error; err != nil {
+	var last int64
+	if err := tx.Raw("SELECT changes FROM idmint_store WHERE id = 1").Scan(&last).Error; err != nil {
 		return err
 	}
-	// Entries from this number up are left by a restore of the counter without its log.
-	err := tx.Exec("DELETE FROM idmint_change WHERE number <= ? OR number >= ?", entry.Number-keptChanges, entry.Number).Error
-	if err != nil {
+	first, entries := last-int64(len(codes))+1, make([]change, len(codes))
+	for i, code := range codes {
+		entries[i] = change{Number: first + int64(i), Token: rand.Text(), BizCode: code}
+	}
+	// Entries from the first number up are left by a restore of the counter without its log.
+	if err := tx.Exec("DELETE FROM idmint_change WHERE number <= ? OR number >= ?", first-keptChanges, first).Error; err != nil {
 		return err
 	}
-	return tx.Create(&entry).Error
+	return tx.CreateInBatches(entries, codesPerQuery).Error
 }
 
 // Changes implements dao.Sequences. While nothing changes, it reads one row.

@@ -31,10 +31,25 @@ func (f *Foreign) change(ctx context.Context, codes []string, edit dao.Edit) (la
 	}
 	err = f.store.change(ctx, fitting, func(tx *gorm.DB, edit dao.Edit) error {
 		// Changes queue on the change counter first, as in the native table, so they cannot deadlock.
-		err := tx.Exec("UPDATE idmint_store SET changes = changes WHERE id = 1").Error
-		for i := 0; i < len(codes) && err == nil; i++ {
-			last, err = f.editRow(tx, codes[i], edit)
+		if err := tx.Exec("UPDATE idmint_store SET changes = changes WHERE id = 1").Error; err != nil || len(codes) == 0 {
+			return err
 		}
+		var lifted []string
+		for _, code := range codes {
+			outdates, err := f.editRow(tx, code, edit)
+			if err != nil {
+				return err
+			}
+			if outdates {
+				lifted = append(lifted, code)
+			}
+		}
+		if len(lifted) > 0 {
+			if err := logChange(tx, lifted...); err != nil {
+				return err
+			}
+		}
+		last, _, err = f.lock(tx, codes[len(codes)-1])
 		return err
 	})
 	if hasNumber(err, errDuplicateEntry, errUnfitText, errTooLong) {
@@ -43,19 +58,18 @@ func (f *Foreign) change(ctx context.Context, codes []string, edit dao.Edit) (la
 	return last, err
 }
 
-func (f *Foreign) editRow(tx *gorm.DB, code string, edit dao.Edit) (dao.Biz, error) {
+// editRow reports whether the ranges that nodes hold are outdated. The table keeps no floor, so any is a new one.
+func (f *Foreign) editRow(tx *gorm.DB, code string, edit dao.Edit) (outdates bool, err error) {
 	old, found, err := f.lock(tx, code)
 	if err != nil {
-		return old, err
+		return false, err
 	}
 	row, err := edit(old, found)
-	if err == nil {
-		err = f.write(tx, code, old, row, found)
+	if err != nil {
+		return false, err
 	}
-	if err == nil {
-		row, _, err = f.lock(tx, code)
-	}
-	return row, err
+	lifted := row.MaxID != old.MaxID || (row.Floor > 0 && row.DropGeneration == old.Generation+1)
+	return found && lifted, f.write(tx, code, old, row, found)
 }
 
 func (f *Foreign) lock(tx *gorm.DB, code string) (row dao.Biz, found bool, err error) {
@@ -106,8 +120,5 @@ func (f *Foreign) write(tx *gorm.DB, code string, old, row dao.Biz, found bool) 
 		set, args = set+", description = ?", append(args, row.Description)
 	}
 	q := f.update(code, set, args...)
-	if err := tx.Exec(q.text, q.args...).Error; err != nil || row.MaxID == old.MaxID {
-		return err
-	}
-	return logChange(tx, code)
+	return tx.Exec(q.text, q.args...).Error
 }

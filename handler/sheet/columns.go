@@ -18,7 +18,8 @@ import (
 // draft is a row that is being read.
 type draft struct {
 	biz.Row
-	deleted bool
+	deleted     bool
+	rewoundFrom *int64
 }
 
 type kind int
@@ -119,13 +120,25 @@ func columns() []column {
 		word("period", func(d *draft, s string) { d.Period = strings.TrimPrefix(s, guard) }, func(b dao.Biz) string { return b.Period }),
 		count("opaque_digits", func(d *draft, n int) { d.OpaqueDigits = &n }, func(b dao.Biz) int { return b.OpaqueDigits }),
 		number("stride", func(d *draft) **int64 { return &d.Stride }, func(b dao.Biz) int64 { return b.Stride }, 0, "delta"),
-		number("residue", func(d *draft) **int64 { return &d.Residue }, func(b dao.Biz) int64 { return b.Residue }, 0, "remainder"),
+		number("residue", func(d *draft) **int64 { return &d.Residue }, func(b dao.Biz) int64 {
+			if b.Stride <= 1 {
+				return never
+			}
+			return b.Residue
+		}, never, "remainder"),
 		count("token_count", func(d *draft, _ int) { d.HasTokens = true }, func(b dao.Biz) int { return len(b.TokenHashes()) }),
+		word("key_check", func(d *draft, s string) { d.KeyCheck = strings.ToLower(s) }, func(b dao.Biz) string { return biz.KeyCheck(b.Output) }),
 		secret(word("opaque_key", func(d *draft, s string) { d.OpaqueKey = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueKey })),
 		secret(word("token_hashes", func(d *draft, s string) { d.TokenHashes = list(strings.ReplaceAll(s, ",", " ")) },
 			func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") })),
 		word("tokens", func(d *draft, s string) { d.Tokens = list(s) }, nil),
+		// These are in idmint's own table, and in the admin API's list.
 		truth("deleted", func(d *draft, v bool) { d.deleted = v }, nil),
+		word("version", func(d *draft, _ string) { d.LacksPeriods = true }, nil),
+		{name: "rewound_from", kind: numeric, read: func(d *draft, text string) (err error) {
+			d.rewoundFrom, err = parseNumber(text)
+			return err
+		}},
 	}
 }
 
@@ -150,7 +163,7 @@ func newSchema() schema {
 		}
 	}
 	// The API and the tables show these too, but they cannot be set.
-	for name := range strings.FieldsSeq("id version update_time create_time begin_id features floor floor_time generation drop_generation rewound_from usage") {
+	for name := range strings.FieldsSeq("id update_time create_time begin_id features floor floor_time generation drop_generation usage") {
 		s[fold(name)] = nil
 	}
 	return s

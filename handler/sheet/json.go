@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -47,25 +49,49 @@ func (r *reader) readJSON(content string) {
 }
 
 func (r *reader) jsonCells(s schema, object json.RawMessage) ([]cell, error) {
-	var names, texts []string
-	if err := flatten(object, "", &names, &texts); err != nil {
+	var names []string
+	var values []value
+	if err := flatten(object, "", &names, &values); err != nil {
 		return nil, err
 	}
-	columns, err := r.match(s, names)
-	var cells []cell
-	for i, c := range columns {
-		if c != nil && c.kind == numeric && texts[i] != "" {
-			texts[i] = guard + texts[i] // no spreadsheet has had it
+	if !slices.Equal(names, r.names) {
+		columns, err := r.match(s, names)
+		if err != nil {
+			return nil, err
 		}
-		if c != nil {
-			cells = append(cells, cell{c, texts[i]})
-		}
+		r.names, r.columns = names, columns
 	}
-	return cells, err
+	var cells []cell
+	for i, c := range r.columns {
+		text := values[i].text
+		switch {
+		case c == nil:
+			continue
+		case c.kind != numeric || strings.TrimSpace(text) == "":
+		case !values[i].quoted && mayBeDouble(text):
+			return nil, fmt.Errorf("%s is %s, which looks rounded, as by JavaScript or jq; if it is exact, put it in quotes", c.name, text)
+		default:
+			text = guard + strings.TrimSpace(text) // no spreadsheet has had it
+		}
+		cells = append(cells, cell{c, text})
+	}
+	return cells, nil
+}
+
+// mayBeDouble is true of a number that a float64 prints as, where it cannot hold every integer.
+func mayBeDouble(text string) bool {
+	f, _ := strconv.ParseFloat(text, 64)
+	return f >= 1<<53 && len(strings.TrimRight(text, "0")) > roundDigits && strconv.FormatFloat(f, 'f', -1, 64) == text
+}
+
+// value is a field of a JSON row.
+type value struct {
+	text   string
+	quoted bool
 }
 
 // flatten gives an object's fields as cells would have them: "opaque":{"digits":12} is opaque_digits.
-func flatten(object json.RawMessage, prefix string, names, texts *[]string) error {
+func flatten(object json.RawMessage, prefix string, names *[]string, values *[]value) error {
 	decoder := json.NewDecoder(strings.NewReader(string(object)))
 	if token, _ := decoder.Token(); token != json.Delim('{') {
 		return errors.New(`a row must be an object, such as {"biz_code":"order"}`)
@@ -78,7 +104,7 @@ func flatten(object json.RawMessage, prefix string, names, texts *[]string) erro
 		name, text := prefix+token.(string), string(raw)
 		switch {
 		case raw[0] == '{' && name == "opaque":
-			if err := flatten(raw, "opaque_", names, texts); err != nil {
+			if err := flatten(raw, "opaque_", names, values); err != nil {
 				return err
 			}
 			continue
@@ -89,7 +115,7 @@ func flatten(object json.RawMessage, prefix string, names, texts *[]string) erro
 		case strings.HasPrefix(name, "token") && json.Unmarshal(raw, &list) == nil:
 			text = strings.Join(list, " ")
 		}
-		*names, *texts = append(*names, name), append(*texts, text)
+		*names, *values = append(*names, name), append(*values, value{text, raw[0] == '"'})
 	}
 	return nil
 }

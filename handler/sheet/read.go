@@ -26,6 +26,9 @@ type reader struct {
 	rows  []biz.Row
 	notes []string
 	errs  biz.LineErrors
+	// The columns of the last JSON row, which the next will nearly always share.
+	names   []string
+	columns []*column
 }
 
 // Read finds out a file's encoding and format. The notes say what it assumed or left out.
@@ -95,6 +98,9 @@ func (r *reader) add(line int, cells []cell) bool {
 		if err := c.column.read(&row, c.text); err != nil {
 			r.errs.Add(line, fmt.Sprintf("%s %v", c.column.name, err))
 		}
+	}
+	if row.rewoundFrom != nil && row.MaxID != nil { // the biz is known to have got that far (rule S5)
+		*row.MaxID = max(*row.MaxID, *row.rewoundFrom)
 	}
 	if row.deleted {
 		r.note("Rows that are marked as deleted were left out.")

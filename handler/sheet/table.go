@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,12 +14,24 @@ import (
 // titleLines is how far down the header may be.
 const titleLines = 50
 
+var (
+	splitNumber = regexp.MustCompile(`^ *[1-9]\d{0,2},\d{3}$`)
+	prompt      = regexp.MustCompile(`^(mysql|(MariaDB|MySQL) \[.*\]| +-)> `)
+)
+
 // table is the lines of a file from its header on.
 type table struct {
 	text      string
 	skipped   int // lines before the header
 	separator rune
 	header    []string
+	columns   []*column
+	raw       bool // as mysql prints it, with no quotes
+}
+
+// framed is true of a table with lines drawn around it.
+func (t table) framed() bool {
+	return t.separator == '|' && strings.HasPrefix(strings.TrimLeft(t.text, " "), "|")
 }
 
 // readTable reads CSV with any common separator, and the output of mysql.
@@ -38,30 +51,66 @@ func (r *reader) readTable(content string) {
 		return
 	}
 	records := t.quoted(r)
-	// mysql quotes nothing. The tables that it would print all have update_time.
-	if t.separator == '|' || (t.separator == '\t' && slices.Contains(t.header, "update_time")) {
+	if t.raw {
 		records = t.unquoted()
 	}
+	t.columns = columns
 	for line, record := range records {
-		if isBlank(record) || strings.HasPrefix(record[0], "#") || slices.Equal(record, t.header) {
+		if isBlank(record) || t.isComment(record) || slices.Equal(record, t.header) {
 			continue
 		}
-		var cells []cell
-		for i, text := range record {
-			switch {
-			case i < len(columns) && columns[i] != nil:
-				if columns[i].name != "biz_code" && isNull(strings.TrimSpace(text)) {
-					text = ""
-				}
-				cells = append(cells, cell{columns[i], unguard(text)})
-			case strings.TrimSpace(text) != "" && (i >= len(columns) || (i > 0 && strings.TrimSpace(t.header[i]) == "")):
-				r.errs.Add(line, fmt.Sprintf("cell %d has no header; put quotes around a value that holds %q", i+1, t.separator))
-			}
+		cells, err := t.cells(record)
+		if err != nil {
+			r.errs.Add(line, err.Error())
 		}
 		if !r.add(line, cells) {
 			return
 		}
 	}
+}
+
+// isComment does not mistake a row that begins with a description such as "#1".
+func (t table) isComment(record []string) bool {
+	return strings.HasPrefix(record[0], "#") && (t.index("biz_code") == 0 || isBlank(record[1:]))
+}
+
+func (t table) index(name string) int {
+	return slices.IndexFunc(t.columns, func(c *column) bool { return c != nil && c.name == name })
+}
+
+// cells puts a record's values under their columns, unless they may have slipped.
+func (t table) cells(record []string) (cells []cell, err error) {
+	uneven, top := len(record) != len(t.header), t.index("max_id")
+	switch {
+	case top >= len(record) || (uneven && t.framed()):
+		return nil, fmt.Errorf("the row has %d of the header's %d separators", len(record)-1, len(t.header)-1)
+	case t.separator == ',' && top >= 0 && top+1 < len(record):
+		// In order,11,500 the max_id may be 11 or 11500.
+		if number := record[top] + "," + record[top+1]; splitNumber.MatchString(number) && (uneven || record[top+1][0] == '0') {
+			return nil, fmt.Errorf("max_id may be %q, split by its comma; put it in quotes, or give the row a cell for every column", number)
+		}
+	}
+	for i, text := range record {
+		var c *column
+		if i < len(t.columns) {
+			c = t.columns[i]
+		}
+		trimmed := strings.TrimSpace(text)
+		switch {
+		case c == nil && trimmed != "" && (i >= len(t.header) || (i > 0 && strings.TrimSpace(t.header[i]) == "")):
+			return nil, fmt.Errorf("cell %d has no header; put quotes around a value that holds %q", i+1, t.separator)
+		case c == nil:
+			continue
+		case c.name != "biz_code" && isNull(trimmed):
+			text = ""
+		case c.kind != numeric:
+			text = unguard(text)
+		case t.framed() && trimmed != "" && !strings.HasPrefix(trimmed, guard):
+			text = guard + trimmed // no spreadsheet has had it
+		}
+		cells = append(cells, cell{c, text})
+	}
+	return cells, nil
 }
 
 func isBlank(record []string) bool { return strings.TrimSpace(strings.Join(record, "")) == "" }
@@ -72,12 +121,14 @@ func findHeader(s schema, content string) (table, bool) {
 		line, rest, _ := strings.Cut(content, "\n")
 		for _, separator := range "|\t;," { // the last wins if there is one column
 			t := table{text: line, separator: separator}
-			if t.header, _ = t.csv().Read(); separator == '|' {
+			if t.header, _ = t.csv().Read(); t.framed() {
 				t.header = t.split(line)
 			}
 			named := slices.ContainsFunc(t.header, func(name string) bool { return s[fold(name)] == s["bizcode"] })
-			if named && (strings.ContainsRune(line, separator) || separator == ',') {
+			if named && (strings.ContainsRune(line, separator) || separator == ',') && !prompt.MatchString(line) {
 				t.text, t.skipped = content, skipped
+				// Only a column that every such table has tells mysql's tabs from a spreadsheet's.
+				t.raw = t.framed() || (separator == '\t' && slices.Contains(strings.Fields(line), "update_time"))
 				return t, true
 			}
 		}
@@ -126,10 +177,10 @@ func (t table) quoted(r *reader) iter.Seq2[int, []string] {
 // unquoted yields the records that mysql prints, with tabs or in a frame.
 func (t table) unquoted() iter.Seq2[int, []string] {
 	return func(yield func(int, []string) bool) {
-		number, framed := t.skipped, strings.HasPrefix(t.text, "|")
+		number := t.skipped
 		for line := range strings.Lines(t.text) {
 			number++
-			decoration := framed && (strings.Trim(line, "+-|: \r\n") == "" || strings.Contains(line, " in set") && line[0] != '|')
+			decoration := t.framed() && (strings.Trim(line, "+-|: \r\n") == "" || !strings.Contains(line, "|"))
 			if !decoration && !yield(number, t.split(line)) {
 				return
 			}

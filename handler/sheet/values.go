@@ -11,13 +11,20 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// exactDigits is how many digits a spreadsheet keeps of a number.
-const exactDigits = 15
+const (
+	exactDigits = 15 // how many digits a spreadsheet keeps of a number
+	roundDigits = 3  // a long number with no more than these before its zeros was chosen, not rounded
+)
 
 // guard before a cell makes a spreadsheet treat it as text.
 const guard = "'"
 
 var (
+	// Where a list separator is not the comma, a spreadsheet ignores the quotes, and a cell may begin here.
+	innerFormula = regexp.MustCompile(`([;\t\r\n])(['" ]*[=+@＝＋－＠-])`)
+	innerGuard   = regexp.MustCompile(`([;\t\r\n])'(['" ]*[=+@＝＋－＠-])`)
+	// Text that a spreadsheet would take for a number, and save as another: from 12 digits, as 1.23457E+11.
+	numberLike = regexp.MustCompile(`^(0\d+|\d{12,}|[\d.]+[eE]-?\d+|\d+\.\d*0)$`)
 	scientific = regexp.MustCompile(`^[+-]?[\d.,]+[eE][+-]?\d+$`)
 	// Whole numbers with groups of three, and with a fraction of zeros that cannot be taken for a group.
 	grouped = regexp.MustCompile(`^(?:(\d+|[1-9]\d{0,2}(?:[ _'’]\d{3})+)(?:[.,](?:00?|0000+))?` +
@@ -28,9 +35,9 @@ var (
 
 // parseNumber is nil for an empty cell.
 func parseNumber(cell string) (*int64, error) {
-	text, guarded := strings.CutPrefix(strings.TrimSpace(norm.NFKC.String(cell)), guard)
+	text, exact := strings.CutPrefix(strings.TrimSpace(norm.NFKC.String(cell)), guard)
 	if inner, isFormula := strings.CutPrefix(text, `="`); isFormula { // another way to keep a number as text
-		text, guarded = strings.TrimSuffix(inner, `"`), true
+		text, exact = strings.TrimSuffix(inner, `"`), true
 	}
 	digits := strings.TrimPrefix(text, "+")
 	switch {
@@ -48,8 +55,8 @@ func parseNumber(cell string) (*int64, error) {
 	}
 	n, err := strconv.ParseInt(digits, 10, 64)
 	switch kept := len(strings.Trim(digits, "0")); {
-	case len(digits) > exactDigits && kept <= exactDigits && kept > exactDigits-3 && !guarded:
-		return nil, fmt.Errorf("is %.40q, which looks rounded by a spreadsheet to %d digits; if it is exact, put a ' before it", cell, exactDigits)
+	case len(digits) > exactDigits && kept <= exactDigits && kept > roundDigits && !exact:
+		return nil, fmt.Errorf("is %.40q, which looks rounded by a spreadsheet; if it is exact, put a ' before it", cell)
 	case err != nil:
 		return nil, fmt.Errorf("is %.40q; write a whole number up to 9223372036854775807", cell)
 	}
@@ -74,11 +81,23 @@ func isNull(cell string) bool { return cell == "NULL" || cell == `\N` }
 // needsGuard is true of text that a spreadsheet would run, or that would not read back as itself.
 func needsGuard(text string) bool {
 	text = strings.TrimLeft(text, guard)
-	return strings.IndexAny(text, "=+-@＝＋－＠ \t\r\n") == 0 || isNull(text)
+	return strings.IndexAny(text, "=+-@＝＋－＠# \t\r\n") == 0 || isNull(strings.TrimSpace(text)) || numberLike.MatchString(text)
+}
+
+// guarded is a text as a cell of CSV. unguard undoes it.
+func guarded(text string) string {
+	cell := innerFormula.ReplaceAllString(text, "$1'$2")
+	if needsGuard(text) {
+		return guard + cell
+	}
+	return cell
 }
 
 func unguard(cell string) string {
-	if needsGuard(cell) {
+	if !strings.Contains(cell, guard) {
+		return cell
+	}
+	if cell = innerGuard.ReplaceAllString(cell, "$1$2"); needsGuard(cell) {
 		return strings.TrimPrefix(cell, guard)
 	}
 	return cell

@@ -54,10 +54,8 @@ func (w *Writer) row(text func(column) string) error {
 	var cells []string
 	for _, c := range w.columns {
 		switch cell := text(c); {
-		case w.csv != nil && (needsGuard(cell) || (c.kind == numeric && len(cell) > exactDigits) || (c.name == "period" && strings.HasPrefix(cell, "0"))):
-			cells = append(cells, guard+cell)
 		case w.csv != nil:
-			cells = append(cells, cell)
+			cells = append(cells, guarded(cell))
 		case cell == "":
 		case c.kind == logical:
 			cells = append(cells, `"`+c.name+`":`+cell)

@@ -2,29 +2,40 @@ package biz
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/reserve"
 )
 
 // Export visits every biz, and then the periods of those with a pattern. Each max_id is the highest
-// that any stripe, or rule S5, knows of, so that an import of it elsewhere starts above all of them.
+// that any stripe, the witness or rule S5 knows of, so that an import of it elsewhere starts above all of them.
 func (c *Catalog) Export(ctx context.Context, visit func(dao.Biz) error, visitPeriod func(dao.Counter) error) error {
 	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
 		return err
 	}
+	witnessed, err := c.witnessed(ctx)
+	if err != nil {
+		return err
+	}
 	patterned := map[string]bool{}
-	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) { return c.listTops(ctx, after.Code) }
-	err := service.Each(ctx, list, 1, func(_ context.Context, row dao.Biz) error {
+	err = service.Each(ctx, func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
+		rows, err := c.store.List(ctx, dao.Page{After: after.Code, Limit: service.PageSize})
+		if err != nil {
+			return nil, err
+		}
+		return rows, c.raiseToTops(ctx, rows)
+	}, 1, func(_ context.Context, row dao.Biz) error {
 		if row.Pattern != "" {
 			patterned[row.Code] = true
 		}
+		row.MaxID = max(row.MaxID, witnessed.take(row.Counter))
 		return visit(row)
 	})
 	if err == nil && len(patterned) > 0 {
-		err = service.Each(ctx, func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
-			return c.store.Periods(ctx, after, service.PageSize)
-		}, 1, func(_ context.Context, period dao.Counter) error {
+		err = c.exportPeriods(ctx, witnessed, func(period dao.Counter) error {
 			if !patterned[period.Code] {
 				return nil
 			}
@@ -34,26 +45,62 @@ func (c *Catalog) Export(ctx context.Context, visit func(dao.Biz) error, visitPe
 	return service.Unavailable("the database", err)
 }
 
-func (c *Catalog) listTops(ctx context.Context, after string) ([]dao.Biz, error) {
-	rows, err := c.store.List(ctx, dao.Page{After: after, Limit: service.PageSize})
-	if err != nil {
-		return nil, err
+func (c *Catalog) exportPeriods(ctx context.Context, witnessed tops, visit func(dao.Counter) error) error {
+	err := service.Each(ctx, func(ctx context.Context, after dao.Counter) ([]dao.Counter, error) {
+		return c.store.Periods(ctx, after, service.PageSize)
+	}, 1, func(_ context.Context, period dao.Counter) error {
+		period.MaxID = max(period.MaxID, witnessed.take(period))
+		return visit(period)
+	})
+	// What is left are the periods that a restore has lost.
+	for _, key := range slices.SortedFunc(maps.Keys(witnessed), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		if err == nil && key[1] != "" {
+			err = visit(dao.Counter{Code: key[0], Period: key[1], MaxID: witnessed[key]})
+		}
 	}
-	codes, tops := make([]string, len(rows)), map[string]int64{}
+	return err
+}
+
+// tops is the highest number of each counter, by code and period.
+type tops map[[2]string]int64
+
+func (t tops) take(c dao.Counter) int64 {
+	key := [2]string{c.Code, c.Period}
+	defer delete(t, key)
+	return t[key]
+}
+
+// witnessed reads the witness, which after a restore is ahead of every biz that has not reserved since.
+func (c *Catalog) witnessed(ctx context.Context) (tops, error) {
+	all := tops{}
+	if c.cfg.Witness == nil {
+		return all, nil
+	}
+	err := reserve.EachTop(ctx, c.cfg.Witness, func(_ context.Context, top dao.Counter) error {
+		key := [2]string{top.Code, top.Period}
+		all[key] = max(all[key], top.MaxID)
+		return nil
+	})
+	return all, service.Unavailable("the witness in etcd", err)
+}
+
+// raiseToTops gives each row the highest max_id that a stripe, or rule S5, has for it.
+func (c *Catalog) raiseToTops(ctx context.Context, rows []dao.Biz) error {
+	codes, highest := make([]string, len(rows)), map[string]int64{}
 	for i, row := range rows {
 		codes[i] = row.Code
 	}
 	for _, stripe := range c.cfg.Stripes[1:] {
 		counters, err := stripe.Bizs(ctx, codes...)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, counter := range counters {
-			tops[counter.Code] = max(tops[counter.Code], counter.MaxID)
+			highest[counter.Code] = max(highest[counter.Code], counter.MaxID)
 		}
 	}
 	for i, row := range rows {
-		rows[i].MaxID = max(row.MaxID, row.RewoundFrom, tops[row.Code])
+		rows[i].MaxID = max(row.MaxID, row.RewoundFrom, highest[row.Code])
 	}
-	return rows, nil
+	return nil
 }

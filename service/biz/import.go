@@ -3,12 +3,14 @@ package biz
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -20,15 +22,9 @@ const (
 	MaxListed = 100
 	// ImportTimeout bounds an import, and so the time for which it locks rows.
 	ImportTimeout = 5 * time.Minute
-)
 
-// Row is one line of an import: a biz, or with a Period, only the MaxID of that period.
-type Row struct {
-	Line         int
-	Code, Period string
-	Fields
-	HasTokens bool // the biz has tokens where it comes from, whether or not Fields has them
-}
+	pinsAtOnce = 32
+)
 
 // LineError is what is wrong with one line.
 type LineError struct {
@@ -79,21 +75,26 @@ type Progress func(phase string, done, total int)
 type importer struct {
 	*Catalog
 	now      int64
+	liftOnly bool // a biz that has been deleted meanwhile must not come back
 	rows     map[string]*Row
 	periods  map[string][]*Row
 	errs     LineErrors
 	report   Report
 	changed  []string
 	raised   []dao.Counter
-	outdated map[string]bool // a period of the biz is raised, so held ranges must go
+	lifted   map[string]bool // the bizs with a period that the file raises
 }
 
 // Import creates and changes bizs, all or none. It never lowers a max_id (rule S3).
 func (c *Catalog) Import(ctx context.Context, rows []Row, dryRun bool, progress Progress) (Report, error) {
+	return (&importer{Catalog: c}).run(ctx, rows, dryRun, progress)
+}
+
+func (im *importer) run(ctx context.Context, rows []Row, dryRun bool, progress Progress) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, ImportTimeout)
 	defer cancel()
-	im := importer{Catalog: c, rows: map[string]*Row{}, periods: map[string][]*Row{}, outdated: map[string]bool{}}
-	im.now, _ = c.cfg.Clock()
+	im.rows, im.periods, im.lifted = map[string]*Row{}, map[string][]*Row{}, map[string]bool{}
+	im.now, _ = im.cfg.Clock()
 	codes, done := im.index(rows), 0
 	for chunk := range slices.Chunk(codes, service.PageSize) {
 		if err := im.check(ctx, chunk); err != nil {
@@ -108,7 +109,7 @@ func (c *Catalog) Import(ctx context.Context, rows []Row, dryRun bool, progress 
 	if err := im.write(ctx, progress); err != nil {
 		return Report{}, err
 	}
-	c.cfg.Log.Info("bizs imported", zap.Int("created", im.report.Created), zap.Int("updated", im.report.Updated))
+	im.cfg.Log.Info("bizs imported", zap.Int("created", im.report.Created), zap.Int("updated", im.report.Updated))
 	return im.report, nil
 }
 
@@ -149,10 +150,17 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 	for _, row := range rows {
 		stored[row.Code] = row
 	}
-	for _, code := range codes {
+	pins, err := im.pins(ctx, codes, stored)
+	if err != nil {
+		return err
+	}
+	for i, code := range codes {
 		old, found := stored[code]
 		old.Code = code
 		next, err := im.edit(old, found)
+		if err == nil && pins[i] != "" && pins[i] != reserve.Hash(next.Output) {
+			err = reserve.OtherOutput(service.ErrInvalid, code)
+		}
 		if err != nil {
 			im.errs.Add(im.rows[code].Line, service.Detail(err))
 			continue
@@ -163,6 +171,22 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 		im.count(old, next, found && !old.Deleted)
 	}
 	return nil
+}
+
+// pins asks the witness for the output of each biz that the table does not have.
+func (im *importer) pins(ctx context.Context, codes []string, stored map[string]dao.Biz) ([]string, error) {
+	pins := make([]string, len(codes))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(pinsAtOnce)
+	for i, code := range codes {
+		if _, found := stored[code]; !found && im.cfg.Witness != nil {
+			group.Go(func() (err error) {
+				pins[i], err = service.Bounded(ctx, func(ctx context.Context) (string, error) { return im.cfg.Witness.Output(ctx, code) })
+				return err
+			})
+		}
+	}
+	return pins, service.Unavailable("the witness in etcd", group.Wait())
 }
 
 func (im *importer) checkPeriods(ctx context.Context, biz dao.Biz, found bool) error {
@@ -187,8 +211,10 @@ func (im *importer) checkPeriods(ctx context.Context, biz dao.Biz, found bool) e
 				return service.Unavailable("the database", err)
 			}
 		}
+		// A period that is high enough is written too, since a node may be about to give numbers back (rule S4).
+		im.raised = append(im.raised, dao.Counter{Code: biz.Code, Period: row.Period, MaxID: *row.MaxID})
 		if *row.MaxID > stored.MaxID {
-			im.raised, im.outdated[biz.Code] = append(im.raised, dao.Counter{Code: biz.Code, Period: row.Period, MaxID: *row.MaxID}), true
+			im.lifted[biz.Code] = true
 		}
 	}
 	return nil
@@ -199,11 +225,16 @@ func (im *importer) count(old, next dao.Biz, exists bool) {
 	if row.MaxID != nil && *row.MaxID < old.MaxID {
 		report.Kept++
 	}
+	if !exists || next != old {
+		im.changed = append(im.changed, old.Code)
+	}
+	// To an admin, a biz whose held ranges are dropped is still the same.
+	old.Floor, old.DropGeneration, old.Features = next.Floor, next.DropGeneration, next.Features
 	change := Change{Line: row.Line, Code: old.Code, Action: "update", MaxID: next.MaxID}
 	switch {
 	case !exists:
 		change.Action, report.Created = "create", report.Created+1
-	case next.MaxID > old.MaxID || im.outdated[old.Code]:
+	case next.MaxID > old.MaxID || im.lifted[old.Code]:
 		change.Action, report.Updated = "lift", report.Updated+1
 	case next != old:
 		report.Updated++
@@ -211,63 +242,37 @@ func (im *importer) count(old, next dao.Biz, exists bool) {
 		report.Unchanged++
 		return
 	}
-	if im.changed = append(im.changed, old.Code); len(report.Changes) < MaxListed {
+	if len(report.Changes) < MaxListed {
 		report.Changes = append(report.Changes, change)
 	}
 }
 
-// edit is what the file makes of a row. It runs in the check, and again under the row's lock.
-func (im *importer) edit(old dao.Biz, found bool) (next dao.Biz, err error) {
-	row := im.rows[old.Code]
-	f, exists := row.Fields, found && !old.Deleted
-	used := (f.MaxID != nil && *f.MaxID > 0) && !found
-	switch {
-	case found && reserve.Unsupported(old) != nil:
-		return old, reserve.Unsupported(old)
-	case used && f.OpaqueDigits != nil && f.OpaqueKey == nil:
-		return old, invalid("opaque biz %q has been used, and under a new key its IDs could repeat; export it with its secrets", old.Code)
-	case !exists && row.HasTokens && f.Tokens == nil && f.TokenHashes == nil:
-		return old, invalid("biz %q has tokens, and the file does not; export it with its secrets, or clear token_count to leave it open", old.Code)
-	}
-	// A ceiling may have been lowered below max_id, which the rules allow only as a later change.
-	ceiling := f.Ceiling
-	if ceiling != nil && f.MaxID != nil && *f.MaxID > *ceiling {
-		f.Ceiling = f.MaxID
-	}
-	if !exists {
-		next, err = f.create(old, found, im.now)
-	} else {
-		if f.MaxID != nil && *f.MaxID >= 0 && *f.MaxID <= old.MaxID {
-			f.MaxID = nil
-		}
-		next, err = f.update(old, im.now)
-	}
-	if next.Code = old.Code; err == nil && ceiling != f.Ceiling {
-		next, err = Fields{Ceiling: ceiling}.apply(next)
-	}
-	return next, err
-}
-
 func (im *importer) write(ctx context.Context, progress Progress) error {
 	slices.Sort(im.changed) // the order of the index, which is the quickest to write
-	done := 0
+	done, line := 0, 0
 	err := im.store.ChangeAll(ctx, im.changed, func(old dao.Biz, found bool) (dao.Biz, error) {
 		if done++; done%service.PageSize == 0 || done == len(im.changed) {
 			progress("write", done, len(im.changed))
 		}
+		line = im.rows[old.Code].Line
 		next, err := im.edit(old, found)
 		if err != nil {
-			return next, LineErrors{{im.rows[old.Code].Line, service.Detail(err)}}.Err()
-		}
-		if im.outdated[old.Code] {
-			next.DropGeneration = old.Generation + 1
+			return next, LineErrors{{line, service.Detail(err)}}.Err()
 		}
 		return next, nil
 	}, im.raised)
+	if errors.Is(err, dao.ErrNoColumn) { // such a table is written a row at a time
+		return LineErrors{{line, err.Error()}}.Err()
+	}
 	if err != nil {
-		return changeFailure(err)
+		return service.Unavailable("the database", err)
 	}
 	// This node follows at once. If that fails, its next poll does it.
-	_ = im.reload(ctx, slices.DeleteFunc(im.changed, func(code string) bool { return im.known(code) == nil }))
+	known := slices.DeleteFunc(im.changed, func(code string) bool { return im.known(code) == nil })
+	for chunk := range slices.Chunk(known, reloadSize) {
+		if im.reload(ctx, chunk) != nil {
+			break
+		}
+	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package biz
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -13,7 +15,8 @@ import (
 type Loss struct {
 	Span  time.Duration // how far back it went
 	Nodes int64
-	By    int64 // unless 0, the margin for every biz
+	By    int64  // unless 0, the margin for every biz
+	Code  string // unless empty, the only biz to lift
 }
 
 // Lift is the margin for one biz.
@@ -27,28 +30,50 @@ type Lift struct {
 	Fits bool `json:"fits"`
 }
 
-// LiftAll lifts every biz past all that it may have reserved in the time that was lost.
+// LiftAll lifts every biz, or the one that loss names, past all that it may have reserved in the time that was lost.
 func (c *Catalog) LiftAll(ctx context.Context, loss Loss, dryRun bool) ([]Lift, error) {
-	var bizs []dao.Biz
-	tops := map[string]int64{}
-	err := c.Export(ctx, func(row dao.Biz) error {
-		bizs = append(bizs, row)
-		return nil
-	}, func(period dao.Counter) error {
-		tops[period.Code] = max(tops[period.Code], period.MaxID)
-		return nil
-	})
+	bizs, err := c.reached(ctx, loss.Code)
+	if err != nil {
+		return nil, service.Unavailable("the database", err)
+	}
 	lifts, rows := make([]Lift, len(bizs)), []Row{}
 	for i, row := range bizs {
-		row.MaxID = max(row.MaxID, tops[row.Code])
 		if lifts[i] = c.suggest(row, loss); lifts[i].Fits {
 			rows = append(rows, Row{Line: i + 1, Code: row.Code, Fields: Fields{MaxID: new(row.MaxID + lifts[i].Margin)}})
 		}
 	}
-	if err == nil && !dryRun {
-		_, err = c.Import(ctx, rows, false, func(string, int, int) {})
+	if !dryRun {
+		_, err = (&importer{Catalog: c, liftOnly: true}).run(ctx, rows, false, func(string, int, int) {})
 	}
-	return lifts, service.Unavailable("the database", err)
+	if refusals, refused := errors.AsType[LineErrors](err); refused {
+		err = invalid("nothing was lifted: %s", refusals[0].Detail)
+	}
+	return lifts, err
+}
+
+// reached reads one biz, or with no code all, each with the highest max_id of its counters. For one
+// biz, only the present period counts.
+func (c *Catalog) reached(ctx context.Context, code string) (bizs []dao.Biz, err error) {
+	if code != "" {
+		row, err := c.Get(ctx, code)
+		if err != nil {
+			return nil, err
+		}
+		period, err := c.PresentPeriod(ctx, row)
+		row.MaxID = max(row.MaxID, period.MaxID)
+		bizs = []dao.Biz{row}
+		return bizs, cmp.Or(err, service.Do(ctx, func(ctx context.Context) error { return c.raiseToTops(ctx, bizs) }))
+	}
+	index := map[string]int{}
+	err = c.Export(ctx, func(row dao.Biz) error {
+		index[row.Code], bizs = len(bizs), append(bizs, row)
+		return nil
+	}, func(period dao.Counter) error {
+		row := &bizs[index[period.Code]]
+		row.MaxID = max(row.MaxID, period.MaxID)
+		return nil
+	})
+	return bizs, err
 }
 
 // suggest rests on the adaptive step: until it reaches max_step, a node reserves about once in a cover.
@@ -67,6 +92,6 @@ func (c *Catalog) suggest(row dao.Biz, loss Loss) Lift {
 		}
 		lift.Margin, lift.Fits = int64(min(math.Ceil(need), 1<<62)), need <= float64(headroom)/2
 	}
-	lift.Covers = int64(float64(lift.Margin) / stride / seconds)
+	lift.Covers = int64(min(float64(lift.Margin)/stride/seconds, 1<<62))
 	return lift
 }
