@@ -34,6 +34,10 @@ func CheckDatabase(t *testing.T, open func(*testing.T) Database) {
 		"a missing counter is created by a swap":        countersAreCreated,
 		"an increment returns its own result":           incrementsSerialize,
 		"an increment is guarded":                       incrementGuards,
+		"many rows change at once":                      manyChange,
+		"many rows change, or none":                     manyRefused,
+		"a change of many only raises periods":          manyRaisePeriods,
+		"a list may hold only preloaded rows":           listsPreloaded,
 		"lists are paged and searched":                  lists,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -198,6 +198,18 @@ func (r *reader) match(s schema, names []string) ([]*column, error) {
 	return found, nil
 }
 
+// matchAgain is match for formats that name the fields in every row, nearly always as in the last.
+func (r *reader) matchAgain(s schema, names []string) ([]*column, error) {
+	if !slices.Equal(names, r.names) {
+		columns, err := r.match(s, names)
+		if err != nil {
+			return nil, err
+		}
+		r.names, r.columns = names, columns
+	}
+	return r.columns, nil
+}
+
 func (s schema) resembles(key string) (name string) {
 	for known, c := range s {
 		if c != nil && levenshtein.ComputeDistance(key, known) <= min(len(known)/4, 2) {

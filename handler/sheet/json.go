@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -54,15 +53,12 @@ func (r *reader) jsonCells(s schema, object json.RawMessage) ([]cell, error) {
 	if err := flatten(object, "", &names, &values); err != nil {
 		return nil, err
 	}
-	if !slices.Equal(names, r.names) {
-		columns, err := r.match(s, names)
-		if err != nil {
-			return nil, err
-		}
-		r.names, r.columns = names, columns
+	columns, err := r.matchAgain(s, names)
+	if err != nil {
+		return nil, err
 	}
 	var cells []cell
-	for i, c := range r.columns {
+	for i, c := range columns {
 		text := values[i].text
 		switch {
 		case c == nil:

@@ -26,8 +26,8 @@ type reader struct {
 	rows  []biz.Row
 	notes []string
 	errs  biz.LineErrors
-	// The columns of the last JSON row, which the next will nearly always share.
-	names   []string
+
+	names   []string // of the last row, for matchAgain
 	columns []*column
 }
 
@@ -38,9 +38,10 @@ func Read(raw []byte) (rows []biz.Row, notes []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if start := strings.TrimLeft(content, " \t\r\n["); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "]") {
+	switch start := strings.TrimLeft(content, " \t\r\n["); {
+	case strings.HasPrefix(start, "{") || strings.HasPrefix(start, "]"):
 		r.readJSON(content)
-	} else {
+	default:
 		r.readTable(content)
 	}
 	return r.rows, r.notes, r.errs.Err()

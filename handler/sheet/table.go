@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/idmint/idmint/service/biz"
 )
 
 // titleLines is how far down the header may be.
@@ -16,7 +18,7 @@ const titleLines = 50
 
 var (
 	splitNumber = regexp.MustCompile(`^ *[1-9]\d{0,2},\d{3}$`)
-	prompt      = regexp.MustCompile(`^(mysql|(MariaDB|MySQL) \[.*\]| +-)> `)
+	prompt      = regexp.MustCompile(`^((mysql|(MariaDB|MySQL) \[.*\]| +-)>|(?i:select)) `)
 )
 
 // table is the lines of a file from its header on.
@@ -27,6 +29,7 @@ type table struct {
 	header    []string
 	columns   []*column
 	raw       bool // as mysql prints it, with no quotes
+	exact     bool // in a form that no spreadsheet saves, so no number is rounded
 }
 
 // framed is true of a table with lines drawn around it.
@@ -41,8 +44,12 @@ func (r *reader) readTable(content string) {
 	}
 	s := newSchema()
 	t, found := findHeader(s, content)
+	if !found && recordRule.MatchString(content) {
+		r.readVertical(s, content)
+		return
+	}
 	if !found {
-		r.errs.Add(1, "there is no header with a column biz_code; begin the file with a line such as biz_code,max_id,step,description")
+		r.errs.Add(1, "there is no header with a column biz_code; begin CSV with a line such as biz_code,max_id,step,description, and JSON with [ or {")
 		return
 	}
 	columns, err := r.match(s, t.header)
@@ -67,6 +74,14 @@ func (r *reader) readTable(content string) {
 			return
 		}
 	}
+	if last := len(r.rows) - 1; last > 0 && isTotal(r.rows[last]) {
+		r.errs.Add(r.rows[last].Line, "the row looks like a total; remove it, or if it is a biz, give it a description or move it up")
+	}
+}
+
+func isTotal(row biz.Row) bool {
+	bare := row.Mode == nil && row.Period == "" && (row.Description == nil || *row.Description == "")
+	return bare && slices.Contains([]string{"Total", "TOTAL", "Totals", "Sum", "合计", "总计"}, row.Code)
 }
 
 // isComment does not mistake a row that begins with a description such as "#1".
@@ -105,8 +120,8 @@ func (t table) cells(record []string) (cells []cell, err error) {
 			text = ""
 		case c.kind != numeric:
 			text = unguard(text)
-		case t.framed() && trimmed != "" && !strings.HasPrefix(trimmed, guard):
-			text = guard + trimmed // no spreadsheet has had it
+		case t.exact && trimmed != "" && !strings.HasPrefix(trimmed, guard):
+			text = guard + trimmed
 		}
 		cells = append(cells, cell{c, text})
 	}
@@ -119,22 +134,39 @@ func isBlank(record []string) bool { return strings.TrimSpace(strings.Join(recor
 func findHeader(s schema, content string) (table, bool) {
 	for skipped := 0; skipped < titleLines && content != ""; skipped++ {
 		line, rest, _ := strings.Cut(content, "\n")
+		if recordRule.MatchString(line) {
+			break
+		}
 		for _, separator := range "|\t;," { // the last wins if there is one column
 			t := table{text: line, separator: separator}
-			if t.header, _ = t.csv().Read(); t.framed() {
+			if t.framed() {
 				t.header = t.split(line)
+			} else {
+				t.header, _ = t.csv().Read()
 			}
 			named := slices.ContainsFunc(t.header, func(name string) bool { return s[fold(name)] == s["bizcode"] })
 			if named && (strings.ContainsRune(line, separator) || separator == ',') && !prompt.MatchString(line) {
-				t.text, t.skipped = content, skipped
-				// Only a column that every such table has tells mysql's tabs from a spreadsheet's.
-				t.raw = t.framed() || (separator == '\t' && slices.Contains(strings.Fields(line), "update_time"))
+				t.text, t.skipped, t.exact = content, skipped, t.framed()
+				t.raw = t.framed() || (separator == '\t' && t.fromMySQL(line))
 				return t, true
 			}
 		}
 		content = rest
 	}
 	return table{}, false
+}
+
+// fromMySQL tells mysql's tabs from a spreadsheet's: by a column that each of the tables has, or by a
+// quote that a spreadsheet would have doubled.
+func (t table) fromMySQL(header string) bool {
+	if slices.Contains(strings.Fields(header), "update_time") {
+		return true
+	}
+	for reader := t.csv(); ; {
+		if _, err := reader.Read(); err != nil {
+			return !errors.Is(err, io.EOF) && !strings.Contains(header, `"`)
+		}
+	}
 }
 
 func (t table) csv() *csv.Reader {
@@ -189,7 +221,11 @@ func (t table) unquoted() iter.Seq2[int, []string] {
 }
 
 func (t table) split(line string) []string {
-	record := strings.Split(strings.TrimRight(line, "\r\n"), string(t.separator))
+	line = strings.TrimRight(line, "\r\n")
+	record := strings.Split(line, string(t.separator))
+	if t.separator == '|' && t.header != nil && len(record) > len(t.header) { // a value holds a bar
+		record = strings.Split(" "+line+" ", " | ")
+	}
 	for i, text := range record {
 		switch {
 		case t.separator == '|':

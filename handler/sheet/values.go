@@ -40,6 +40,7 @@ func parseNumber(cell string) (*int64, error) {
 		text, exact = strings.TrimSuffix(inner, `"`), true
 	}
 	digits := strings.TrimPrefix(text, "+")
+	cell = strings.TrimPrefix(cell, guard)
 	switch {
 	case text == "":
 		return nil, nil
