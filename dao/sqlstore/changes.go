@@ -30,8 +30,8 @@ func (c change) mark() dao.Mark { return dao.Mark{Number: c.Number, Token: c.Tok
 // anyBiz is the code in the log for a change of many rows.
 const anyBiz = ""
 
-// rowsPerWrite keeps a statement's arguments few enough to bind quickly.
-const rowsPerWrite = 25
+// rowsPerWrite saves round trips, and keeps a statement well within max_allowed_packet.
+const rowsPerWrite = 100
 
 // change runs an admin change in a transaction. An error from edit is returned as it is.
 func (s *Store) change(ctx context.Context, edit dao.Edit, run func(*gorm.DB, dao.Edit) error) error {

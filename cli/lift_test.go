@@ -1,0 +1,58 @@
+//go:build linux
+
+package cli_test
+
+import (
+	"os"
+	"testing"
+)
+
+func TestLiftRaisesOneBiz(t *testing.T) {
+	n := serve(t)
+	n.Create(`{"biz_code":"order","ceiling":1000000,"max_step":1000}`)
+	n.Create(`{"biz_code":"daily","pattern":"D{seq:6}"}`)
+	n.nextID("order")
+	n.nextID("daily")
+	has(t, n.bizCommand(t, 0, "lift", "order", "--to", "11,000"), "11000")
+	is(t, "the ID after --to", n.nextID("order"), "11001")
+	has(t, n.bizCommand(t, 0, "lift", "order", "--by", "500"), "12500")
+	is(t, "the ID after --by", n.nextID("order"), "12501")
+	n.bizCommand(t, 0, "lift", "daily", "--by", "500")
+	is(t, "the ID of a period", n.nextID("daily"), "D001501")
+
+	has(t, n.bizCommand(t, 1, "lift", "order", "--to", "5"), "only be raised")
+	has(t, n.bizCommand(t, 1, "lift", "order", "--by", "1000000"), "ceiling")
+	has(t, n.bizCommand(t, 1, "lift", "none", "--by", "1"), `no biz "none"`)
+	has(t, n.bizCommand(t, 1, "lift", "", "--by", "1"), "empty")
+	has(t, n.bizCommand(t, 1, "lift", "order"), "--to or --by")
+	has(t, n.bizCommand(t, 1, "lift", "order", "--all"), "--to or --by")
+	is(t, "another biz's ID", n.nextID("demo"), "1")
+}
+
+func TestLiftAllClearsWhatARestoreLost(t *testing.T) {
+	dir, backup := t.TempDir(), t.TempDir()
+	n := serve(t, "--data-dir", dir)
+	n.Create(`{"biz_code":"daily","pattern":"D{seq:18}"}`)
+	n.Create(`{"biz_code":"small","ceiling":5000}`)
+	n.Create(`{"biz_code":"paused","halted":true}`)
+	n.stop()
+	must(t, os.CopyFS(backup, os.DirFS(dir)))
+	n = serve(t, "--data-dir", dir)
+	is(t, "a lost ID", n.nextID("demo"), "1")
+	is(t, "a lost period's ID", n.nextID("daily"), "D000000000000000001")
+	n.stop()
+
+	n = serve(t, "--data-dir", backup)
+	has(t, n.bizCommand(t, 0, "lift", "--all"), "Nothing has changed")
+	is(t, "max_id after a suggestion", n.Get("/admin/biz/demo").Field("max_id"), "0")
+	said := n.bizCommand(t, 1, "lift", "--all", "--yes")
+	has(t, said, "does not fit")
+	has(t, said, "Lifted 3 of 4")
+	is(t, "the next ID", n.nextID("demo"), "10000000001")
+	is(t, "the period's next ID", n.nextID("daily"), "D000000010000000001")
+	is(t, "a halt", n.Get("/admin/biz/paused").Field("halted"), "true")
+	is(t, "max_id with no room", n.Get("/admin/biz/small").Field("max_id"), "0")
+
+	has(t, n.bizCommand(t, 0, "lift", "--all", "--by=100", "--yes", "--json"), `"biz_code":"small","max_id":"0","margin":"100"`)
+	is(t, "the ID after a given margin", n.nextID("small"), "101")
+}
