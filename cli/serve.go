@@ -48,7 +48,9 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, log *zap.Logger) e
 	if err := cfg.CheckServing(source.Now().UnixMilli()); err != nil {
 		return err
 	}
-	listeners, err := listen(ctx, map[string]string{"listen": cfg.Listen, "admin.listen": cfg.AdminListen, "resp.listen": cfg.RESPListen})
+	listeners, err := listen(ctx, map[string]string{
+		"listen": cfg.Listen, "admin.listen": cfg.AdminListen, "fast.listen": cfg.FastListen, "resp.listen": cfg.RESPListen,
+	})
 	defer listeners.close()
 	if err != nil {
 		return err
@@ -102,7 +104,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger) (*n
 				Stripes: s.stripes(), Table: cfg.Segment.Table, Stride: max(cfg.Stride(), 1), Patience: min(cfg.RequestTimeout, service.StoreTimeout) / 4,
 				Witness: s.witness, Gate: n.guard, Random: rand.Int64N, Alarms: alarms,
 			},
-			Shared: s.shared, Deployment: n.guard.Deployment, Cover: cfg.Segment.Cover, RequestTimeout: cfg.RequestTimeout, Clock: source, Log: log,
+			Shared: s.shared(), Deployment: n.guard.Deployment, Cover: cfg.Segment.Cover, RequestTimeout: cfg.RequestTimeout, Clock: source, Log: log,
 		})
 	}
 	if sf := cfg.Snowflake; sf.Enabled {
