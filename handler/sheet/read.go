@@ -26,6 +26,9 @@ type reader struct {
 	rows  []biz.Row
 	notes []string
 	errs  biz.LineErrors
+
+	names   []string // of the last row, for matchAgain
+	columns []*column
 }
 
 // Read finds out a file's encoding and format. The notes say what it assumed or left out.
@@ -35,9 +38,10 @@ func Read(raw []byte) (rows []biz.Row, notes []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if start := strings.TrimLeft(content, " \t\r\n["); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "]") {
+	switch start := strings.TrimLeft(content, " \t\r\n["); {
+	case strings.HasPrefix(start, "{") || strings.HasPrefix(start, "]"):
 		r.readJSON(content)
-	} else {
+	default:
 		r.readTable(content)
 	}
 	return r.rows, r.notes, r.errs.Err()
@@ -95,6 +99,9 @@ func (r *reader) add(line int, cells []cell) bool {
 		if err := c.column.read(&row, c.text); err != nil {
 			r.errs.Add(line, fmt.Sprintf("%s %v", c.column.name, err))
 		}
+	}
+	if row.rewoundFrom != nil && row.MaxID != nil { // the biz is known to have got that far (rule S5)
+		*row.MaxID = max(*row.MaxID, *row.rewoundFrom)
 	}
 	if row.deleted {
 		r.note("Rows that are marked as deleted were left out.")
