@@ -88,7 +88,10 @@ func (r *remote) showImport(report handler.ImportReport) error {
 	if report.Kept > 0 {
 		r.p.say("Bizs that keep their max_id, since the file's is lower: %d.", report.Kept)
 	}
-	outcome := map[bool]string{true: "A dry run, so nothing changed", false: "Imported"}[report.DryRun]
+	outcome := "Imported"
+	if report.DryRun {
+		outcome = "A dry run, so nothing changed"
+	}
 	r.p.say("%s: %d created, %d updated, %d unchanged.", outcome, report.Created, report.Updated, report.Unchanged)
 	return nil
 }

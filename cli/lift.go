@@ -90,7 +90,8 @@ func (r *remote) liftAll(ctx context.Context, query url.Values) error {
 		r.p.say("\nLifted %d of %d.", len(report.Items)-unfit, len(report.Items))
 	}
 	if unfit > 0 && !report.DryRun {
-		return fmt.Errorf("bizs that were not lifted, for lack of room: %d. They can repeat IDs: lift each with --to, above the highest count that it has issued", unfit)
+		return fmt.Errorf("bizs with too little room: %d. They could repeat IDs, so they are halted, unless the table is Leaf's or Tinyid's. "+
+			"Lift each with --to, above the highest count that it has issued, and then run `idmint biz set CODE --halted=false`", unfit)
 	}
 	return err
 }

@@ -52,7 +52,9 @@ func TestLiftAllClearsWhatARestoreLost(t *testing.T) {
 	is(t, "the period's next ID", n.nextID("daily"), "D000000010000000001")
 	is(t, "a halt", n.Get("/admin/biz/paused").Field("halted"), "true")
 	is(t, "max_id with no room", n.Get("/admin/biz/small").Field("max_id"), "0")
+	refused(t, n.Get("/segment/get/small"), 409, "halted", "resume")
 
 	has(t, n.bizCommand(t, 0, "lift", "--all", "--by=100", "--yes", "--json"), `"biz_code":"small","max_id":"0","margin":"100"`)
+	n.bizCommand(t, 0, "set", "small", "--halted=false")
 	is(t, "the ID after a given margin", n.nextID("small"), "101")
 }

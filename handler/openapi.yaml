@@ -264,6 +264,7 @@ paths:
         - *dryRun
         - {name: lost, in: query, description: The time from the backup to the last ID, schema: {type: string, default: 24h}}
         - {name: nodes, in: query, description: How many nodes were serving, schema: {type: integer, minimum: 1, default: 3}}
+        - {name: biz, in: query, description: Only this one, schema: *string}
         - {name: by, in: query, description: One margin for all instead of the suggested ones, schema: {type: integer, format: int64, minimum: 1}}
       responses:
         '200': {description: The margins, content: {application/json: {schema: {$ref: '#/components/schemas/LiftReport'}}}}
@@ -493,7 +494,7 @@ components:
               max_id: *int64
               margin: *int64
               covers_per_second: *int64
-              fits: {type: boolean, description: A biz whose margin does not fit is not lifted}
+              fits: {type: boolean, description: 'A biz whose margin does not fit is not lifted, and a lift of all halts it'}
     Worker:
       type: object
       required: [worker, node, live, owner, last_seen, reserved_until, clock_difference_ms]

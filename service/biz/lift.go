@@ -26,7 +26,8 @@ type Lift struct {
 	Margin int64  `json:"margin,string"`
 	// Covers is the rate, in IDs a second over all nodes, up to which the margin is safe.
 	Covers int64 `json:"covers_per_second,string"`
-	// Fits is false if the margin would take too much of what is left below the ceiling. Then the biz is not lifted.
+	// Fits is false if the margin would take too much of what is left below the ceiling. Then the biz is not
+	// lifted, and a lift of all halts it.
 	Fits bool `json:"fits"`
 }
 
@@ -40,6 +41,8 @@ func (c *Catalog) LiftAll(ctx context.Context, loss Loss, dryRun bool) ([]Lift, 
 	for i, row := range bizs {
 		if lifts[i] = c.suggest(row, loss); lifts[i].Fits {
 			rows = append(rows, Row{Line: i + 1, Code: row.Code, Fields: Fields{MaxID: new(row.MaxID + lifts[i].Margin)}})
+		} else if loss.Code == "" && !c.cfg.Table.Foreign() { // left as it is, it would repeat IDs
+			rows = append(rows, Row{Line: i + 1, Code: row.Code, Fields: Fields{Halted: new(true)}})
 		}
 	}
 	if !dryRun {
