@@ -1,5 +1,6 @@
 // The biz table's card: search, paging, and the fall back to memory when the database gives no list.
 
+import { call } from "./api.js";
 import { bizTable } from "./biztable.js";
 import { h, input, part, patch } from "./dom.js";
 import { addBiz } from "./edit.js";
@@ -7,8 +8,10 @@ import { exportBizs } from "./export.js";
 import { importBizs } from "./import.js";
 import { t } from "./language.js";
 import { manageBiz } from "./manage.js";
+import { cannotReserve, isDown } from "./verdict.js";
 
 /** @typedef {import("./types.js").Page} Page */
+/** @typedef {import("./types.js").LoadedPage} LoadedPage */
 /** @typedef {import("./types.js").Segment} Segment */
 
 const pageSize = 25;
@@ -20,8 +23,14 @@ let trail = [""];
 /** The `after` of the next page, or empty if there is none or it is not yet known. */
 let next = "";
 
-export function pagePath() {
+function pagePath() {
   return `/admin/biz?${new URLSearchParams({ usage: "true", limit: String(pageSize), search, after: trail[trail.length - 1] })}`;
+}
+
+/** @returns {Promise<LoadedPage>} */
+export async function loadPage() {
+  const path = pagePath();
+  return { .../** @type {Page} */ (await call("GET", path)), path };
 }
 
 /** @param {() => void} refresh polls at once */
@@ -52,21 +61,26 @@ export function startBizs(refresh) {
 }
 
 /**
- * @param {Segment | undefined} segment
- * @param {import("./feed.js").Feed<Page>} feed
+ * @param {import("./types.js").Status} status
+ * @param {import("./feed.js").Feed<LoadedPage>} feed
  */
-export function showBizs(segment, { value, problem }) {
+export function showBizs(status, { value, problem }) {
+  const { segment } = status;
+  const noList = Boolean(problem) || (!value && isDown(status));
   part("bizs").hidden = !segment;
-  part("changes").hidden = Boolean(problem);
+  part("changes").hidden = noList;
   if (!segment) return;
-  if (problem) patch(part("biz-list"), ...fromMemory(segment, problem.message));
-  else if (value) patch(part("biz-list"), ...fromPage(value));
+  if (noList) patch(part("biz-list"), ...fromMemory(segment, cannotReserve(status), problem?.message));
+  else if (value) patch(part("biz-list"), ...fromPage(value, cannotReserve(status)));
   else patch(part("biz-list"), h("p", { class: "empty" }, t("loading")));
 }
 
-/** @param {Page} page */
-function fromPage(page) {
-  next = page.next === trail[trail.length - 1] ? "" : page.next; // equal while the page before is still shown
+/**
+ * @param {LoadedPage} page
+ * @param {boolean} down
+ */
+function fromPage(page, down) {
+  next = page.path === pagePath() ? page.next : ""; // an earlier page stays until the wanted one comes
   const rows = page.items.map((biz) => ({ usage: biz.usage, biz }));
   const first = trail.length === 1;
   // A disabled button would drop the focus on the last page.
@@ -78,19 +92,20 @@ function fromPage(page) {
     h("button", { name: "next", "aria-disabled": String(!page.next) }, t("next")),
   );
   return [
-    rows.length ? bizTable(rows, false) : h("p", { class: "empty" }, t(search || !first ? "bizs.noMatch" : "bizs.none")),
+    rows.length ? bizTable(rows, down) : h("p", { class: "empty" }, t(search || !first ? "bizs.noMatch" : "bizs.none")),
     (!first || Boolean(page.next)) && pager,
   ];
 }
 
 /**
  * @param {Segment} segment
- * @param {string} detail why there is no list
+ * @param {boolean} down
+ * @param {string} [detail] why there is no list
  */
-function fromMemory({ buffers }, detail) {
+function fromMemory({ buffers }, down, detail) {
   const rows = buffers.filter((usage) => usage.biz_code.toLowerCase().includes(search.toLowerCase())).map((usage) => ({ usage }));
   return [
-    h("div", { class: "notice" }, t("bizs.memory"), h("small", {}, detail)),
-    rows.length ? bizTable(rows, true) : h("p", { class: "empty" }, t(search ? "bizs.noMatch" : "bizs.noBuffers")),
+    h("div", { class: "notice" }, t("bizs.memory"), detail && h("small", {}, detail)),
+    rows.length ? bizTable(rows, down) : h("p", { class: "empty" }, t(search ? "bizs.noMatch" : "bizs.noBuffers")),
   ];
 }

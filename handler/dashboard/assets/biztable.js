@@ -22,7 +22,8 @@ export function bizTable(rows, down) {
       const code = biz?.biz_code ?? usage.biz_code;
       const mode = biz?.mode ?? usage.mode;
       const manage = biz && h("button", { class: "quiet", name: "manage", value: code, "aria-label": `${t("manage")} ${code}` }, t("manage"));
-      return { key: code, cells: [name(code, mode, biz), rate(usage), buffers(usage, mode), lasts(usage, mode, down), headroom(usage), [manage]] };
+      const time = biz?.halted ? [h("span", { class: "muted" }, "–")] : lasts(usage, mode, down);
+      return { key: code, cells: [name(code, mode, biz), rate(usage), buffers(usage, mode), time, headroom(usage), [manage]] };
     }),
   );
 }

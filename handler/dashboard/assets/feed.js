@@ -1,6 +1,8 @@
 import { asProblem } from "./api.js";
 
 const everyMS = 2000;
+/** After a slow answer, such as a search of a large table, the feed rests this many times as long. */
+const rest = 10;
 
 /**
  * One route, polled while the tab is visible. Each route has its own feed, so that a list that waits for
@@ -47,6 +49,7 @@ export class Feed {
     clearTimeout(this.#timer);
     const round = ++this.#round;
     if (!this.#running || document.hidden) return;
+    const began = performance.now();
     const [result] = await Promise.allSettled([this.#load()]);
     if (round !== this.#round) return;
     this.problem = result.status === "rejected" ? asProblem(result.reason) : undefined;
@@ -54,7 +57,8 @@ export class Feed {
       this.value = result.value;
       this.time = Date.now();
     }
-    this.#timer = setTimeout(() => this.refresh(), everyMS);
+    const spent = this.problem ? 0 : performance.now() - began;
+    this.#timer = setTimeout(() => this.refresh(), Math.min(Math.max(everyMS, rest * spent), rest * everyMS));
     this.#changed();
   }
 }

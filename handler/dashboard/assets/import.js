@@ -21,7 +21,7 @@ export function importBizs(changed) {
   /** @param {boolean} dryRun */
   const run = async (dryRun) => {
     main.disabled = picker.disabled = true;
-    patch(outcome, ...progress({ phase: "check", done: 0, total: 0 }));
+    patch(outcome, ...progress({ phase: "check" }));
     try {
       const report = await upload(bytes, dryRun, (step) => patch(outcome, ...progress(step)));
       patch(outcome, ...summary(report));
@@ -84,7 +84,7 @@ async function upload(body, dryRun, advance) {
 }
 
 /** @param {Progress} step */
-function progress({ phase, done, total }) {
+function progress({ phase, done = 0, total = 0 }) {
   const text = total ? t(`import.${phase}`, { done: exact(done), total: exact(total) }) : t("import.sending");
   return [h("p", {}, text), bar(done / (total || 1), text)];
 }

@@ -2,7 +2,7 @@
 
 import { showAlarms } from "./alarms.js";
 import { call, hasToken, setToken } from "./api.js";
-import { pagePath, showBizs, startBizs } from "./bizs.js";
+import { loadPage, showBizs, startBizs } from "./bizs.js";
 import { clearDecoded, startDecoder } from "./decoder.js";
 import { closeDialog } from "./dialog.js";
 import { input, part } from "./dom.js";
@@ -14,11 +14,10 @@ import { showVerdict } from "./verdict.js";
 import { showWorkers } from "./workers.js";
 
 /** @typedef {import("./types.js").Status} Status */
-/** @typedef {import("./types.js").Page} Page */
 /** @typedef {import("./types.js").Worker} Worker */
 
 const status = new Feed(async () => /** @type {Status} */ (await call("GET", "/admin/status")), show);
-const page = new Feed(async () => /** @type {Page} */ (await call("GET", pagePath())), show);
+const page = new Feed(loadPage, show);
 const workers = new Feed(async () => /** @type {{items: Worker[]}} */ (await call("GET", "/admin/workers")).items, show);
 
 function show() {
@@ -38,7 +37,7 @@ function show() {
   part("decode-opaque").hidden = !value.segment;
   showVerdict(value, problem && status.time);
   showAlarms(value.alarms);
-  showBizs(value.segment, page);
+  showBizs(value, page);
   showWorkers(value, workers);
 }
 

@@ -16,7 +16,7 @@ import { facts } from "./widgets.js";
  */
 export async function manageBiz(code, changed) {
   try {
-    showBiz(/** @type {Biz} */ (await call("GET", bizPath(code))), changed);
+    showBiz(/** @type {Biz} */ (await call("GET", `${bizPath(code)}?usage=true`)), changed);
   } catch (error) {
     toast(asProblem(error).message);
   }
@@ -54,6 +54,7 @@ function details(biz) {
     [t("field.max_id"), exact(reserved(biz))],
     [t("field.ceiling"), exact(biz.ceiling)],
     [t("field.step"), `${exact(biz.step)} – ${exact(biz.max_step)}`],
+    [t("manage.stride"), (biz.stride ?? 0) > 1 && `id mod ${biz.stride} = ${biz.residue ?? 0}`],
     [t("field.pattern"), biz.pattern && `${biz.pattern} (${biz.timezone})`],
     [t("manage.period"), biz.period?.date],
     [t("field.opaque"), biz.opaque && String(biz.opaque.digits)],

@@ -35,12 +35,15 @@
  * @property {string} [timezone]
  * @property {{digits: number}} [opaque]
  * @property {{date: string, max_id: string}} [period]
+ * @property {number} [stride]
+ * @property {number} [residue]
  * @property {number} [token_count]
  * @property {string} [max_count]
  * @property {string} [rewound_from]
  */
 
 /** @typedef {{node: string, items: Biz[], next: string}} Page */
+/** @typedef {Page & {path: string}} LoadedPage a page, and the request that it answers */
 /** @typedef {{kind: string, biz?: string, message: string, time: string}} Alarm */
 /** @typedef {{kind: string, problem?: string}} Store */
 /** @typedef {{bizs: number, buffers: Usage[]}} Segment */
@@ -83,7 +86,7 @@
  * @property {{line: number, biz_code: string, action: "create" | "update" | "lift", max_id: string}[] | null} changes
  */
 
-/** @typedef {{phase: "check" | "write", done: number, total: number}} Progress */
+/** @typedef {{phase: "check" | "write", done?: number, total?: number}} Progress */
 /** @typedef {{status?: number, detail?: string, errors?: {line: number, detail: string}[]}} ProblemBody */
 /** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
 

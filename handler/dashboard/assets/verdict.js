@@ -10,6 +10,8 @@ import { t } from "./language.js";
 /** @typedef {import("./types.js").Snowflake} Snowflake */
 /** @typedef {{tone: Tone, value: string, note: string}} Reading */
 
+const namedDry = 5;
+
 /**
  * Little time is normal while a buffer's size adapts, so it is red only when the store is really down.
  * @param {number} seconds
@@ -33,7 +35,7 @@ export function showVerdict(status, silentSince) {
     h(
       "div",
       { class: "tiles" },
-      status.segment && tile(t("tile.segment"), segmentLeft(status.segment, isDown(status))),
+      status.segment && tile(t("tile.segment"), segmentLeft(status.segment, cannotReserve(status))),
       status.snowflake && tile(t("tile.snowflake"), windowLeft(status.snowflake, Boolean(status.registry.problem))),
       status.segment && tile(t("tile.rate"), totalRate(status.segment)),
     ),
@@ -41,8 +43,32 @@ export function showVerdict(status, silentSince) {
 }
 
 /** @param {Status} status */
-function isDown(status) {
+export function isDown(status) {
   return Boolean(status.database.problem) || status.alarms.some((alarm) => alarm.kind === "database_down");
+}
+
+/**
+ * Whether the buffers are running down for real. A database that answers may still refuse to write.
+ * @param {Status} status
+ */
+export function cannotReserve(status) {
+  return isDown(status) || status.alarms.some(({ kind }) => kind === "reserve_failing" || kind === "settings_changed");
+}
+
+/**
+ * The bizs whose callers are refused for want of a store. One that has been dry for a minute has no rate
+ * and leaves the buffers, so only its alarm still tells of it.
+ * @param {Status} status
+ */
+function dryBizs({ segment, alarms }) {
+  if (!segment) return [];
+  const complete = segment.buffers.filter((usage) => usage.left !== "0").length >= segment.bizs;
+  /** @param {string} biz */
+  const isDry = (biz) => {
+    const usage = segment.buffers.find(({ biz_code }) => biz_code === biz);
+    return usage ? usage.left === "0" && usage.mode !== "redis" : complete; // Redis may hold numbers still
+  };
+  return alarms.flatMap(({ kind, biz }) => (kind === "reserve_failing" && biz && isDry(biz) ? biz : []));
 }
 
 /**
@@ -67,14 +93,22 @@ function silence(since) {
  */
 function headline(status) {
   const note = status.detail || t("verdict.stores", { database: status.database.kind, registry: status.registry.kind });
+  const dry = dryBizs(status);
   switch (status.status) {
     case "ready":
       return status.alarms.length ? { tone: "warn", value: t("verdict.alarms"), note } : { tone: "good", value: t("verdict.ready"), note };
     case "degraded":
-      return { tone: "warn", value: t(status.segment && isDown(status) ? "verdict.memory" : "verdict.degraded"), note };
+      if (dry.length) return { tone: "bad", value: t(isDown(status) ? "verdict.dry" : "verdict.failing"), note: dryNote(dry) };
+      if (status.segment && isDown(status)) return { tone: "warn", value: t("verdict.memory"), note: t("verdict.memory.note") };
+      return { tone: "warn", value: t("verdict.degraded"), note };
     default:
       return { tone: status.status === "unavailable" ? "bad" : "warn", value: t(`verdict.${status.status}`), note };
   }
+}
+
+/** @param {string[]} dry */
+function dryNote(dry) {
+  return t("verdict.dry.note", { bizs: dry.slice(0, namedDry).join(", ") + (dry.length > namedDry ? ", …" : "") });
 }
 
 /**
@@ -90,7 +124,7 @@ function segmentLeft({ buffers }, down) {
   if (!first && strict) return { tone: down ? "bad" : "plain", value: duration(0), note: footnote.trim() };
   if (!first) return { tone: "plain", value: t("idle"), note: t("tile.segment.idle") };
   const seconds = first.seconds_left ?? 0;
-  return { tone: urgency(seconds, down), value: duration(seconds), note: t("tile.segment.note", { biz: first.biz_code }) + footnote };
+  return { tone: urgency(seconds, down), value: duration(seconds), note: t(down && first.left === "0" ? "tile.segment.dry" : "tile.segment.note", { biz: first.biz_code }) + footnote };
 }
 
 /**
