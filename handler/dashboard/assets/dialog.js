@@ -34,6 +34,7 @@ export function openDialog({ title, body, action, danger, submit }) {
       await work();
     } catch (thrown) {
       error.textContent = asProblem(thrown).message;
+      error.scrollIntoView({ block: "nearest" });
       if (!dialog.open || !form.isConnected) toast(error.textContent);
     } finally {
       form.removeAttribute("aria-busy");

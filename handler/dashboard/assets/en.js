@@ -170,6 +170,7 @@ export const en = {
   "import.checked": "The file is good, and nothing has changed yet. A lift cannot be undone.",
   "import.nothing": "The file is good, and would change nothing.",
   "import.done": "The file is imported.",
+  "import.refused": "Nothing was imported. Correct these lines, and choose the file again.",
   "import.cut": "The answer was cut off. Choose the file again to see what is left to do.",
   "import.created": "new",
   "import.updated": "changed",

@@ -26,10 +26,12 @@ export function importBizs(changed) {
       const report = await upload(bytes, dryRun, (step) => patch(outcome, ...progress(step)));
       patch(outcome, ...summary(report));
       main.disabled = !dryRun || !report.changes?.length;
+      main.hidden = !dryRun;
     } catch (error) {
-      patch(outcome, lineErrors(asProblem(error)));
+      const problem = asProblem(error);
+      patch(outcome, lineErrors(problem));
       picker.value = ""; // so that the same file, corrected, can be chosen again
-      throw error;
+      throw problem.errors.length ? new Problem({ detail: t("import.refused") }) : problem;
     } finally {
       picker.disabled = false;
       if (document.activeElement === document.body) picker.focus();
@@ -53,6 +55,7 @@ export function importBizs(changed) {
     attempt(async () => {
       const file = picker.files?.[0];
       main.disabled = true;
+      main.hidden = false;
       patch(outcome);
       if (!file) return;
       bytes = await file.arrayBuffer();

@@ -171,6 +171,7 @@ export const zh = {
   "import.checked": "检查通过，尚未做任何更改。抬升无法撤销。",
   "import.nothing": "检查通过，没有需要更改的内容。",
   "import.done": "文件已导入。",
+  "import.refused": "未导入任何内容。请修正以上各行，再重新选择文件。",
   "import.cut": "响应中断。请重新选择文件，查看还有哪些未完成。",
   "import.created": "新建",
   "import.updated": "更改",
