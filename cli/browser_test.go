@@ -21,8 +21,10 @@ import (
 	"github.com/idmint/idmint/testbed"
 )
 
-// startChromium starts a headless browser that reaches only loopback.
-func startChromium(t *testing.T) context.Context {
+// chromium is a headless browser that reaches only loopback.
+type chromium struct{ ctx context.Context }
+
+func startChromium(t *testing.T) chromium {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testbed.Find(t, "chromium", "chromium-browser", "google-chrome")),
@@ -34,10 +36,10 @@ func startChromium(t *testing.T) context.Context {
 	)
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
-	chromium, cancel := chromedp.NewContext(allocator)
+	ctx, cancel := chromedp.NewContext(allocator)
 	t.Cleanup(cancel)
-	must(t, chromedp.Do(chromium))
-	return chromium
+	must(t, chromedp.Do(ctx))
+	return chromium{ctx}
 }
 
 // tab is the dashboard of one node. It is driven with real clicks and keys.
@@ -46,9 +48,9 @@ type tab struct {
 	ctx context.Context
 }
 
-// openTab loads the dashboard with empty storage. Anything in its console fails the test, such as an
+// open loads the dashboard with empty storage. Anything in its console fails the test, such as an
 // exception or a violation of the policy, except the browser's note of a refused call to the API.
-func openTab(t *testing.T, chromium context.Context, n *node) *tab {
+func (c chromium) open(t *testing.T, n *node) *tab {
 	t.Helper()
 	var console output
 	note := func(event any) {
@@ -63,7 +65,7 @@ func openTab(t *testing.T, chromium context.Context, n *node) *tab {
 		}
 		_ = json.NewEncoder(&console).Encode(event)
 	}
-	ctx, cancel := chromedp.NewContext(chromium, chromedp.WithNewBrowserContext(), chromedp.WithListener(note))
+	ctx, cancel := chromedp.NewContext(c.ctx, chromedp.WithNewBrowserContext(), chromedp.WithListener(note))
 	t.Cleanup(func() {
 		cancel()
 		is(t, "the console", console.String(), "")

@@ -3,7 +3,6 @@
 package cli_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -27,10 +26,10 @@ func (p *tab) manage(code, action string) {
 
 // TestDashboard shares one browser. Each part has a node of its own.
 func TestDashboard(t *testing.T) {
-	chromium := startChromium(t)
+	c := startChromium(t)
 	for _, part := range []struct {
 		name string
-		test func(*testing.T, context.Context)
+		test func(*testing.T, chromium)
 	}{
 		{"only the admin token signs in", signingIn},
 		{"a biz shows its usage, and an alarm its advice", usageAndAlarms},
@@ -44,12 +43,12 @@ func TestDashboard(t *testing.T) {
 		{"a phone does not scroll sideways", onAPhone},
 		{"an outage shows what is left", duringAnOutage},
 	} {
-		t.Run(part.name, func(t *testing.T) { part.test(t, chromium) })
+		t.Run(part.name, func(t *testing.T) { part.test(t, c) })
 	}
 }
 
-func signingIn(t *testing.T, chromium context.Context) {
-	p := openTab(t, chromium, serve(t, "--node=id-1:8080"))
+func signingIn(t *testing.T, c chromium) {
+	p := c.open(t, serve(t, "--node=id-1:8080"))
 	p.fill("#token", "wrong 令牌")
 	p.press(kb.Enter)
 	p.sees("#sign-in-error", "not this node's admin.token")
@@ -67,7 +66,7 @@ func signingIn(t *testing.T, chromium context.Context) {
 	p.sees("#sign-in", "Admin token")
 }
 
-func usageAndAlarms(t *testing.T, chromium context.Context) {
+func usageAndAlarms(t *testing.T, c chromium) {
 	n := serve(t)
 	n.Create(`{"biz_code":"order","step":1000,"ceiling":4000}`)
 	n.Create(`{"biz_code":"ledger","mode":"strict"}`)
@@ -75,7 +74,7 @@ func usageAndAlarms(t *testing.T, chromium context.Context) {
 	n.Expect(200, "GET", "/segment/get/order?count=10", "")
 	n.Until("/segment/get/full", 409, "exhausted")
 
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	p.sees(bizRow("order"), "990 in memory")
 	p.sees(bizRow("order"), "75%")
 	p.sees(bizRow("ledger"), "Stops at once")
@@ -90,13 +89,13 @@ func usageAndAlarms(t *testing.T, chromium context.Context) {
 	p.sees("#verdict", "This node does not answer")
 }
 
-func searchAndPaging(t *testing.T, chromium context.Context) {
+func searchAndPaging(t *testing.T, c chromium) {
 	n, file := serve(t), []string{"biz_code,description"}
 	for i := range 60 {
 		file = append(file, fmt.Sprintf("b%02d,shop %d & co", i, i))
 	}
 	n.Expect(200, "POST", "/admin/import", strings.Join(file, "\n"))
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	shows := func(want string) {
 		t.Helper()
 		p.awaits(`((rows) => rows.length + " from " + rows[0]?.dataset.key)(document.querySelectorAll(".bizs tbody tr"))`, want)
@@ -117,10 +116,10 @@ func searchAndPaging(t *testing.T, chromium context.Context) {
 	p.sees("#biz-list", "No biz matches")
 }
 
-func changes(t *testing.T, chromium context.Context) {
+func changes(t *testing.T, c chromium) {
 	n := serve(t)
 	stored := func(field string) string { return n.Get("/admin/biz/订单").Field(field) }
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	p.click("#add")
 	p.fill("[name=biz_code]", "no spaces")
 	p.fill("[name=max_id]", "11,000")
@@ -170,9 +169,9 @@ func changes(t *testing.T, chromium context.Context) {
 	is(t, "the answer", stored("code"), "unknown_biz")
 }
 
-func importAndExport(t *testing.T, chromium context.Context) {
+func importAndExport(t *testing.T, c chromium) {
 	n := serve(t)
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	p.click("#import")
 	p.choose("biz_code,max_id\norder,1\nuser,many\n")
 	p.sees("#outcome", "3\tmax_id is \"many\"")
@@ -195,11 +194,11 @@ func importAndExport(t *testing.T, chromium context.Context) {
 	is(t, "the file", file, n.Get("/admin/export").Body)
 }
 
-func decoding(t *testing.T, chromium context.Context) {
+func decoding(t *testing.T, c chromium) {
 	n := serve(t)
 	n.Create(`{"biz_code":"coupon","max_id":4710,"opaque":{"digits":12}}`)
 	snowflake := n.Get("/snowflake/get").Field("id")
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	decodes := func(id, want string) {
 		t.Helper()
 		p.fill("#decode-id", id)
@@ -216,11 +215,11 @@ func decoding(t *testing.T, chromium context.Context) {
 	decodes(n.Get("/segment/get/coupon").Field("id"), "4,711")
 }
 
-func hostileText(t *testing.T, chromium context.Context) {
+func hostileText(t *testing.T, c chromium) {
 	const markup = `"><img src=x onerror=alert(1)><b>{biz}$&`
 	n := serve(t, "--node=<b>node</b>")
 	n.Create(fmt.Sprintf(`{"biz_code":"order","description":%q}`, markup))
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	shows := func(selector, want string) {
 		t.Helper()
 		p.sees(selector, want)
@@ -239,8 +238,8 @@ func hostileText(t *testing.T, chromium context.Context) {
 	shows("#outcome", "<b>1</b>")
 }
 
-func languagesAndThemes(t *testing.T, chromium context.Context) {
-	p := openTab(t, chromium, serve(t)).signIn()
+func languagesAndThemes(t *testing.T, c chromium) {
+	p := c.open(t, serve(t)).signIn()
 	keys := func(language string) string { // each with its placeholders
 		return p.eval(fmt.Sprintf(`Object.entries((await import("/ui/%[1]s.js")).%[1]s)
 			.map(([key, text]) => key + " " + (text.match(/{\w+}/g) ?? []).sort()).sort().join("\n")`, language))
@@ -268,9 +267,9 @@ func languagesAndThemes(t *testing.T, chromium context.Context) {
 	is(t, "the background", p.eval(background), dark)
 }
 
-func keyboardOnly(t *testing.T, chromium context.Context) {
+func keyboardOnly(t *testing.T, c chromium) {
 	n := serve(t)
-	p := openTab(t, chromium, n)
+	p := c.open(t, n)
 	p.press(testbed.Token + kb.Enter)
 	p.sees("#biz-list", "demo")
 	p.tabTo("#add")
@@ -296,12 +295,12 @@ func keyboardOnly(t *testing.T, chromium context.Context) {
 	is(t, "halted by a second Enter", n.Get("/admin/biz/order").Field("halted"), "false")
 }
 
-func onAPhone(t *testing.T, chromium context.Context) {
+func onAPhone(t *testing.T, c chromium) {
 	long := strings.Repeat("w", 128)
 	n := serve(t, "--node="+long[:60])
 	n.Create(fmt.Sprintf(`{"biz_code":%q,"description":%q,"max_id":5,"ceiling":5}`, long, long+long))
 	n.Until("/segment/get/"+long, 409, "exhausted")
-	p := openTab(t, chromium, n)
+	p := c.open(t, n)
 	fits := func(selector, text string) {
 		t.Helper()
 		p.sees(selector, text)
@@ -322,7 +321,7 @@ func onAPhone(t *testing.T, chromium context.Context) {
 	fits("#biz-list", "管理")
 }
 
-func duringAnOutage(t *testing.T, chromium context.Context) {
+func duringAnOutage(t *testing.T, c chromium) {
 	db := testbed.StartMySQL(t).NewDatabase(t)
 	proxy := testbed.StartProxy(t, db.Server.Address)
 	n := serve(t, "--mysql-dsn="+db.Via(proxy.Address))
@@ -332,7 +331,7 @@ func duringAnOutage(t *testing.T, chromium context.Context) {
 	n.Expect(200, "GET", "/segment/get/small", "")
 
 	proxy.Refuse()
-	p := openTab(t, chromium, n).signIn()
+	p := c.open(t, n).signIn()
 	p.sees("#verdict", "The database is down. Serving from memory.")
 	p.sees("#verdict", "“small” would run dry first")
 	p.sees("#alarms", "Don't restart nodes")
@@ -342,6 +341,7 @@ func duringAnOutage(t *testing.T, chromium context.Context) {
 
 	n.Expect(200, "GET", "/segment/get/small?count=99", "")
 	p.sees("#verdict .headline.bad", "refuses the callers of: small")
+	p.sees("#alarms [data-key=reserve_failing]", "small: ")
 
 	proxy.Heal()
 	p.sees("#add", "Add biz")

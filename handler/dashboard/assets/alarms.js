@@ -34,7 +34,7 @@ function group(alarms) {
       "div",
       {},
       h("p", { class: "advice" }, t(isKey(advice) ? advice : "advice.other")),
-      ...alarms.slice(0, shownOfAKind).map((alarm) => h("small", {}, alarm.message)),
+      ...alarms.slice(0, shownOfAKind).map((alarm) => h("small", {}, alarm.biz && h("strong", {}, `${alarm.biz}: `), alarm.message)),
       rest.length > 0 && h("small", {}, t("alarms.more", { bizs: rest.join(", ") })),
     ),
   );
