@@ -5,6 +5,7 @@ package cli_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -135,23 +136,33 @@ func (p *tab) lacks(selector string) {
 	p.until(fmt.Sprintf(`!document.querySelector(%q)?.checkVisibility()`, selector))
 }
 
-// click waits until an element is enabled and uncovered, and clicks its middle.
+// click waits until an element is enabled and uncovered, and clicks its middle. An answer may move the
+// element meanwhile; a click that misses is swallowed, and tried again.
 func (p *tab) click(selector string) {
 	p.t.Helper()
-	var x, y float64
 	testbed.Eventually(p.t, "a click on "+selector, func() error {
 		point, err := p.try(fmt.Sprintf(`((e) => {
 			e.scrollIntoView({block: "center"});
 			const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
 			if (e.disabled || e.closest("[aria-busy]") || !e.contains(document.elementFromPoint(x, y))) throw "it cannot be clicked";
+			addEventListener("click", (event) => {
+				window.missed = !e.contains(event.target);
+				if (missed) event.preventDefault(), event.stopPropagation();
+			}, {capture: true, once: true});
 			return x + " " + y;
 		})(document.querySelector(%q))`, selector))
-		if err == nil {
-			_, err = fmt.Sscan(point, &x, &y)
+		if err != nil {
+			return err
 		}
-		return err
+		var x, y float64
+		_, err = fmt.Sscan(point, &x, &y)
+		must(p.t, err)
+		p.do(chromedp.MouseClickXY(x, y))
+		if missed, _ := p.try("window.missed"); missed == "true" { // it fails if the click left the page
+			return errors.New("the element moved")
+		}
+		return nil
 	})
-	p.do(chromedp.MouseClickXY(x, y))
 }
 
 // fill replaces the text of a field.
