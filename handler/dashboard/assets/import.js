@@ -21,15 +21,17 @@ export function importBizs(changed) {
   /** @param {boolean} dryRun */
   const run = async (dryRun) => {
     main.disabled = picker.disabled = true;
-    patch(outcome, ...progress({ phase: "check", done: 0, total: 0 }));
+    patch(outcome, ...progress({ phase: "check" }));
     try {
       const report = await upload(bytes, dryRun, (step) => patch(outcome, ...progress(step)));
       patch(outcome, ...summary(report));
       main.disabled = !dryRun || !report.changes?.length;
+      main.hidden = !dryRun;
     } catch (error) {
-      patch(outcome, lineErrors(asProblem(error)));
+      const problem = asProblem(error);
+      patch(outcome, lineErrors(problem));
       picker.value = ""; // so that the same file, corrected, can be chosen again
-      throw error;
+      throw problem.errors.length ? new Problem({ detail: t("import.refused") }) : problem;
     } finally {
       picker.disabled = false;
       if (document.activeElement === document.body) picker.focus();
@@ -53,6 +55,7 @@ export function importBizs(changed) {
     attempt(async () => {
       const file = picker.files?.[0];
       main.disabled = true;
+      main.hidden = false;
       patch(outcome);
       if (!file) return;
       bytes = await file.arrayBuffer();
@@ -84,7 +87,7 @@ async function upload(body, dryRun, advance) {
 }
 
 /** @param {Progress} step */
-function progress({ phase, done, total }) {
+function progress({ phase, done = 0, total = 0 }) {
   const text = total ? t(`import.${phase}`, { done: exact(done), total: exact(total) }) : t("import.sending");
   return [h("p", {}, text), bar(done / (total || 1), text)];
 }
