@@ -12,7 +12,7 @@ import (
 	"github.com/idmint/idmint/testbed"
 )
 
-// words runs a command against a node, and returns its output with each run of white space as one space.
+// words is a command against a node. It returns the output with each run of white space as one space.
 func (n *node) words(t *testing.T, status int, args ...string) string {
 	t.Helper()
 	return strings.Join(strings.Fields(run(t, status, append(args, "--server", n.Address, "--token", testbed.Token)...)), " ")

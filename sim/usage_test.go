@@ -38,6 +38,9 @@ func TestUsageSaysHowLongTheIDsWouldLast(t *testing.T) {
 		is(w, "the thousands of seconds that it lasts", math.Round(u.SecondsLeft()/1000), 10)
 		time.Sleep(70 * time.Second)
 		is(w, "how long an idle biz lasts", a.catalog.Usage(w.row("x")).SecondsLeft(), math.Inf(1))
+		a.get("x", 10)
+		w.must(a.update("x", biz.Fields{Halted: new(true)}))
+		is(w, "how long a halted biz lasts", a.catalog.Usage(w.row("x")).SecondsLeft(), math.Inf(1))
 	})
 }
 

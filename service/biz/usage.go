@@ -122,6 +122,9 @@ func (e *entry) usage(now time.Duration) Usage {
 	for _, rate := range m.samples[keptSamples-rateSamples:] {
 		recent += float64(rate) * sampleEvery.Seconds()
 	}
+	if v.row.Halted { // it has not run dry
+		recent = 0
+	}
 	u.Rate = recent / max(min(now-m.began, now-m.at+rateSamples*sampleEvery), time.Second).Seconds()
 	return u
 }
