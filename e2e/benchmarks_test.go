@@ -108,13 +108,16 @@ func BenchmarkStrict(b *testing.B) {
 	must(b, err)
 	defer pool.Close()
 	pool.SetMaxIdleConns(64)
-	tickets := &contender{name: "REPLACE INTO", server: sharedMySQL().Process, ids: 1, load: func() sample {
-		return timed(64, 2*time.Second, 0, func() bool {
-			_, err := pool.Exec("REPLACE INTO tickets (stub) VALUES ('a')")
-			return err == nil
-		})
-	}}
-	race(b, overHTTP(b, "strict on Gin", a.Process, a.Client, order, tickets), tickets, overHTTP(b, "strict on fast.listen", a.Process, a.fast, order, tickets))
+	replace := func(callers int) *contender {
+		return &contender{name: fmt.Sprint("REPLACE INTO from ", callers), server: sharedMySQL().Process, ids: 1, load: func() sample {
+			return timed(callers, 2*time.Second, 0, func() bool {
+				_, err := pool.Exec("REPLACE INTO tickets (stub) VALUES ('a')")
+				return err == nil
+			})
+		}}
+	}
+	tickets := replace(64)
+	race(b, overHTTP(b, "strict on Gin", a.Process, a.Client, order, tickets), tickets, overHTTP(b, "strict on fast.listen", a.Process, a.fast, order, tickets), replace(1))
 }
 
 // BenchmarkSlowDatabase asks for 4,000 IDs a second, one at a time, of a biz that must reserve every second.

@@ -269,7 +269,8 @@ func (n *node) awaitAlarm(kind string) {
 	})
 }
 
-// rss is a memory figure of a process in MB: VmRSS for now, VmHWM for its peak.
+// rss is a memory figure of a process in MB: VmRSS for now, VmHWM for its peak, and RssAnon for now
+// without the pages of its program file.
 func rss(t testing.TB, p *testbed.Process, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
 	must(t, err)

@@ -119,14 +119,14 @@ func race(b *testing.B, contenders ...*contender) {
 		slices.Reverse(order)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s\tIDs/s\tp99 ms\tp99.9 ms\tCPU µs/request\tPeak MB\tAgainst\tIDs/s (range)\tp99.9\tCPU\n", b.Name())
+	fmt.Fprintf(table, "\n%s\tIDs/s\tp99 ms\tp99.9 ms\tCPU µs/request\tPeak MB\tOwn MB\tAgainst\tIDs/s (range)\tp99.9\tCPU\n", b.Name())
 	for _, c := range contenders {
 		rate := func(c *contender, round int) float64 { return c.samples[round].perSecond * c.ids }
 		p99 := func(c *contender, round int) float64 { return c.samples[round].p99 }
 		p999 := func(c *contender, round int) float64 { return c.samples[round].p999 }
 		cpu := func(c *contender, round int) float64 { return c.samples[round].cpu }
-		fmt.Fprintf(table, "%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.0f\t", c.name,
-			median(c.each(rate)), median(c.each(p99)), median(c.each(p999)), median(c.each(cpu)), rss(b, c.server, "VmHWM"))
+		fmt.Fprintf(table, "%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.0f\t%.0f\t", c.name,
+			median(c.each(rate)), median(c.each(p99)), median(c.each(p999)), median(c.each(cpu)), rss(b, c.server, "VmHWM"), rss(b, c.server, "RssAnon"))
 		if c.against == nil {
 			fmt.Fprintln(table, "\t\t\t")
 			continue

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/gin-gonic/gin"
 )
@@ -64,6 +66,23 @@ func (x ginExchange) Body() io.Reader {
 }
 
 func (x ginExchange) SetHeader(name string, value []string) { x.c.Writer.Header()[name] = value }
+
+// dateHeader is formatted once a second. net/http would do it for every answer.
+type dateHeader struct{ last atomic.Pointer[dated] }
+
+type dated struct {
+	second int64
+	value  []string
+}
+
+func (h *dateHeader) now() []string {
+	now, d := time.Now(), h.last.Load()
+	if d == nil || d.second != now.Unix() {
+		d = &dated{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
+		h.last.Store(d)
+	}
+	return d.value
+}
 
 // sizedFrom is the size from which net/http no longer works out the length itself.
 const sizedFrom = 2 << 10

@@ -160,7 +160,11 @@ func (x *fastExchange) Body() io.Reader {
 }
 
 func (x *fastExchange) SetHeader(name string, value []string) {
-	x.c.Response.Header.Set(name, value[0])
+	if name == "Content-Type" { // which has a field of its own
+		x.c.SetContentType(value[0])
+	} else {
+		x.c.Response.Header.Set(name, value[0])
+	}
 }
 
 func (x *fastExchange) Send(status int, body []byte) {

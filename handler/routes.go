@@ -127,8 +127,12 @@ func (api *API) Router(ids, operator bool) *gin.Engine {
 	if operator {
 		l.routes = append(l.routes, api.operatorRoutes()...)
 	}
+	var date dateHeader
 	for _, r := range l.routes {
-		router.Match(r.methods, r.path, func(c *gin.Context) { r.serve(ginExchange{c}) })
+		router.Match(r.methods, r.path, func(c *gin.Context) {
+			c.Writer.Header()["Date"] = date.now()
+			r.serve(ginExchange{c})
+		})
 	}
 	return router
 }
