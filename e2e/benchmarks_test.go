@@ -170,6 +170,7 @@ func BenchmarkStart(b *testing.B) {
 
 // BenchmarkManyBizs spreads requests over all bizs, each of which holds a range.
 func BenchmarkManyBizs(b *testing.B) {
+	var live []float64
 	with := func(bizs int, against *contender) *contender {
 		mysql := testbed.StartMySQL(b, "--innodb-flush-log-at-trx-commit=2") // only to shorten the set-up
 		c := benchCluster(b, mysql)
@@ -195,13 +196,17 @@ func BenchmarkManyBizs(b *testing.B) {
 		statements, rows := status("QUESTIONS"), status("ROWS_READ")
 		time.Sleep(10 * time.Second)
 		fmt.Printf("\nIdle with %d bizs: %.1f statements and %.1f rows read a second", bizs, float64(status("QUESTIONS")-statements-2)/10, float64(status("ROWS_READ")-rows)/10)
+		a.Expect(200, "GET", "/admin/pprof/heap?gc=1", "")
+		_, heap, _ := strings.Cut(a.Get("/metrics").Body, "\ngo_memstats_heap_alloc_bytes ")
+		live = append(live, number(b, strings.Fields(heap)[0]))
 		lua := fmt.Sprintf(`function request() return "GET /segment/get/biz" .. math.random(0, %d) .. " HTTP/1.1\r\nHost: a\r\n\r\n" end`, bizs-1)
 		return &contender{name: fmt.Sprint(bizs, " bizs"), server: a.Process, ids: 1, against: against, load: wrk(b, a.Client, "/segment/get/biz0", 64, lua)}
 	}
 	few := with(10_000, nil)
 	many := with(100_000, few)
 	race(b, few, many)
-	fmt.Printf("Peak memory for each further biz: %.0f bytes\n", (rss(b, many.server, "VmHWM")-rss(b, few.server, "VmHWM"))*1e6/90_000)
+	fmt.Printf("For each further biz: %.0f bytes in use, %.0f resident at the peak\n",
+		(live[1]-live[0])/90_000, (rss(b, many.server, "VmHWM")-rss(b, few.server, "VmHWM"))*1e6/90_000)
 }
 
 func BenchmarkManyConnections(b *testing.B) {

@@ -43,6 +43,7 @@ type Catalog struct {
 	database *reserve.Database
 	segments segment.Config
 	shared   shared.Config
+	plain    *output
 	// entries maps a code to its *entry, with no lock for readers. A code enters once its row has been
 	// seen, and never leaves, since rule S5 needs its memory. So the table's size bounds it.
 	entries   sync.Map
@@ -59,7 +60,7 @@ func New(cfg Config) *Catalog {
 	flights := reserve.NewFlights()
 	return &Catalog{
 		cfg: cfg, store: cfg.Stripes[0], database: reserve.NewDatabase(cfg.Config), lookups: lookups{wake: make(chan struct{}, 1)},
-		began: time.Now(), rewarm: make(chan struct{}, 1),
+		began: time.Now(), rewarm: make(chan struct{}, 1), plain: newOutput(dao.Output{}),
 		segments: segment.Config{Cover: cfg.Cover, Flights: flights, Random: cfg.Random},
 		shared:   shared.Config{Store: cfg.Shared, Deployment: cfg.Deployment, Cover: cfg.Cover, Flights: flights, Random: cfg.Random},
 	}

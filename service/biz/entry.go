@@ -61,7 +61,7 @@ func (c *Catalog) newEntry(row dao.Biz) *entry {
 	e := &entry{catalog: c}
 	e.meter.began = time.Since(c.began)
 	row.Description = ""
-	e.view.Store(&view{row, newOutput(row.Output)})
+	e.view.Store(&view{row, c.outputOf(row)})
 	e.own = e.newCounter("", 0)
 	return e
 }
@@ -170,7 +170,7 @@ func (e *entry) observe(row dao.Biz) *view {
 	row.Description = ""
 	v := &view{row, e.view.Load().output}
 	if row.Output != v.output.Output && row.Version != dao.Absent {
-		v.output = newOutput(row.Output)
+		v.output = e.catalog.outputOf(row)
 	}
 	for _, c := range append([]*counter{e.own}, e.periods...) {
 		c.buffer.Observe(c.limit(v))

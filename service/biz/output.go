@@ -40,6 +40,14 @@ func newOutput(from dao.Output) *output {
 	return o
 }
 
+// outputOf shares one output among all plain bizs.
+func (c *Catalog) outputOf(row dao.Biz) *output {
+	if row.Output == c.plain.Output {
+		return c.plain
+	}
+	return newOutput(row.Output)
+}
+
 // limit gives a row the limits that hold for one of its counters: its own, or that of the period of a time.
 func (o *output) limit(row dao.Biz, period string, at int64) dao.Biz {
 	if o.capacity < math.MaxInt64 {

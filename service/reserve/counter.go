@@ -71,9 +71,13 @@ func (c *Counter) Check(ctx context.Context, mode string) error {
 
 // Reservation is an acknowledged range, and the row that it was reserved under.
 type Reservation struct {
-	dao.Range
+	Receipt
 	Row dao.Biz
+}
 
+// Receipt is a range, and all that it takes to give its end back.
+type Receipt struct {
+	dao.Range
 	stripe int
 	left   dao.Counter // as the write left it
 }
@@ -133,7 +137,7 @@ func (c *Counter) swap(ctx context.Context, stripe int, mode string, size func(d
 	if !ok {
 		return Reservation{}, Exhausted(s.row)
 	}
-	got := Reservation{Range: room.Head(min(size(s.row), room.Len())), Row: s.row, stripe: stripe, left: s.counter}
+	got := Reservation{Receipt{room.Head(min(size(s.row), room.Len())), stripe, s.counter}, s.row}
 	if err := c.db.cfg.Stripes[stripe].SwapMaxID(ctx, s.stamp, s.counter, got.Last); err != nil {
 		return Reservation{}, service.Unavailable("the database", err)
 	}
@@ -223,7 +227,7 @@ func (c *Counter) acknowledged(ctx context.Context, stripe int, r dao.Range) err
 }
 
 // GiveBack lowers max_id, unless anyone has written the counter since a reservation (rule S4).
-func (c *Counter) GiveBack(ctx context.Context, last Reservation, maxID int64) error {
+func (c *Counter) GiveBack(ctx context.Context, last Receipt, maxID int64) error {
 	if c.db.cfg.Witness != nil || c.db.cfg.Table.Foreign() {
 		return nil
 	}

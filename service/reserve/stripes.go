@@ -40,6 +40,7 @@ const shunFor = 5 * time.Second
 type Database struct {
 	cfg    Config
 	latest atomic.Pointer[Counter]
+	plain  dao.Output // the zero value, which most counters point to
 
 	reserved, conflicts, failed atomic.Int64
 

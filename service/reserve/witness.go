@@ -79,6 +79,14 @@ func (c *Counter) isPinned(output dao.Output) bool {
 	return pinned != nil && *pinned == output
 }
 
+func (c *Counter) pin(output dao.Output) {
+	if output == c.db.plain {
+		c.pinned.Store(&c.db.plain)
+	} else {
+		c.pinned.Store(new(output))
+	}
+}
+
 // pinOutput refuses a biz that a restore lost, and that was then made again with another output.
 // Without the witness, only a node that has served it can tell.
 func (c *Counter) pinOutput(ctx context.Context, output dao.Output) error {
@@ -88,7 +96,7 @@ func (c *Counter) pinOutput(ctx context.Context, output dao.Output) error {
 	case c.db.cfg.Witness == nil && c.High() > 0:
 		return OtherOutput(service.ErrHalted, c.code)
 	case c.db.cfg.Witness == nil:
-		c.pinned.Store(new(output))
+		c.pin(output)
 		return nil
 	}
 	identity, err := c.db.cfg.Gate.Identity(ctx)
@@ -105,6 +113,6 @@ func (c *Counter) pinOutput(ctx context.Context, output dao.Output) error {
 	if hash != Hash(output) {
 		return OtherOutput(service.ErrHalted, c.code)
 	}
-	c.pinned.Store(new(output))
+	c.pin(output)
 	return nil
 }

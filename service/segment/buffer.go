@@ -43,8 +43,8 @@ type Buffer struct {
 	refusedAt      time.Time
 	failure        error // why the refill in flight is being retried
 
-	last   *reserve.Reservation
-	before int64 // the size of the reservation before that
+	last   reserve.Receipt // of the last reservation
+	before int64           // the size of the reservation before that
 	pace   reserve.Pace
 }
 
@@ -237,5 +237,5 @@ func (b *Buffer) GiveBack(ctx context.Context) error {
 		}
 		first = r.First
 	}
-	return b.counter.GiveBack(ctx, *last, first-1)
+	return b.counter.GiveBack(ctx, last, first-1)
 }

@@ -110,10 +110,10 @@ func (b *Buffer) land(got reserve.Reservation, err error) (over bool) {
 
 // install adds a range, unless an admin change has overtaken it, and serves the waiters that now fit.
 func (b *Buffer) install(got reserve.Reservation) {
-	if b.last != nil {
+	if b.last != (reserve.Receipt{}) {
 		b.before = b.last.Len()
 	}
-	b.last = &got
+	b.last = got.Receipt
 	b.pace.Commit()
 	if got.Row.DropGeneration != b.dropGeneration {
 		return
