@@ -86,7 +86,7 @@ func TestSlowAndIdleConnectionsAreClosed(t *testing.T) {
 	for _, c := range []struct {
 		sent      string
 		drips     bool
-		gin, fast time.Duration
+		gin, fast float64 // seconds
 	}{
 		{"", false, 10, 10},
 		{"GET / HTTP/1.1\r\nX: ", true, 10, 10},
@@ -95,15 +95,15 @@ func TestSlowAndIdleConnectionsAreClosed(t *testing.T) {
 		{"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n", true, 32, 10},
 	} {
 		eachServer(t, func(t *testing.T, client net.Conn, fast bool) {
-			began, limit := time.Now(), map[bool]time.Duration{false: c.gin, true: c.fast}[fast]*time.Second
+			began, limit := time.Now(), map[bool]float64{false: c.gin, true: c.fast}[fast]
 			go func() {
 				for _, err := io.WriteString(client, c.sent); err == nil && c.drips; _, err = io.WriteString(client, "x") {
 					time.Sleep(300 * time.Millisecond)
 				}
 			}()
 			_, _ = io.Copy(io.Discard, client)
-			if took := time.Since(began); took != limit {
-				t.Errorf("fast=%t: after %q, it was closed in %s, want %s", fast, c.sent, took, limit)
+			if took := time.Since(began).Seconds(); took != limit {
+				t.Errorf("fast=%t: after %q, it was closed in %v s, want %v", fast, c.sent, took, limit)
 			}
 		})
 	}
