@@ -155,8 +155,11 @@ func (r *remote) showCommand() *cobra.Command {
 
 func (r *remote) showRow(ctx context.Context, method, path string, body []byte) error {
 	row, err := fetch[object](ctx, r, method, path, body)
-	if err != nil || r.asJSON {
-		return printJSONUnless(err, r.p, row)
+	if err != nil {
+		return err
+	}
+	if r.asJSON {
+		return printJSON(r.p, row)
 	}
 	var lines [][]string
 	for field := range strings.FieldsSeq("biz_code description mode max_id step max_step ceiling pattern timezone period opaque stride residue " +
@@ -169,22 +172,17 @@ func (r *remote) showRow(ctx context.Context, method, path string, body []byte) 
 	return nil
 }
 
-func printJSONUnless[T any](err error, p process, value T) error {
-	if err != nil {
-		return err
-	}
-	return printJSON(p, value)
-}
-
 func (r *remote) deleteCommand() *cobra.Command {
 	var yes *bool
 	cmd := r.onBiz("delete", "Delete a biz. If it is added again, it resumes above all that it issued", func(ctx context.Context, code string) error {
 		if !*yes && !r.p.confirm(fmt.Sprintf("Delete biz %q? Its callers will get errors.", code)) {
 			return errors.New("nothing was deleted")
 		}
-		err := r.do(ctx, http.MethodDelete, bizPath(code), nil, func(io.Reader) error { return nil })
-		if err != nil || r.asJSON {
-			return printJSONUnless(err, r.p, object{"deleted": asJSON(code)})
+		if err := r.do(ctx, http.MethodDelete, bizPath(code), nil, func(io.Reader) error { return nil }); err != nil {
+			return err
+		}
+		if r.asJSON {
+			return printJSON(r.p, object{"deleted": asJSON(code)})
 		}
 		r.p.say("Deleted %s.", printable(code))
 		return nil

@@ -3,8 +3,11 @@
 package cli_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,7 +24,7 @@ func TestTheShapesOfAnAnswer(t *testing.T) {
 	for _, c := range [][5]string{
 		{"GET", "", "", "", `{"id":"1"}`},
 		{"GET", "?count=3", "", "", `{"ids":["2","3","4"]}`},
-		{"GET", "?count=1&_=123", "", "", `{"ids":["5"]}`},
+		{"GET", "?count=1&_=123&version=1.2", "", "", `{"ids":["5"]}`},
 		{"GET", "?format=text", "", "", "6\n"},
 		{"GET", "?count=%204", "", "text/plain", "7\n8\n9\n10\n"},
 		{"GET", "?format=json", "", "text/plain", `{"id":"11"}`},
@@ -116,4 +119,16 @@ func TestADisabledGeneratorAnswers404(t *testing.T) {
 		is(t, "the other generator", n.Get(paths[1]).Status, 200)
 		is(t, "the status", n.Get("/admin/status").Field("status"), "ready")
 	}
+}
+
+func TestACallerThatHasClosedItsSendingHalfIsAnswered(t *testing.T) {
+	n := serve(t)
+	n.Create(`{"biz_code":"order","mode":"strict"}`)
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", cmp.Or(n.Fast, n.Address))
+	must(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "GET /segment/get/order HTTP/1.1\r\nHost: x\r\n\r\n")
+	must(t, cmp.Or(err, conn.(*net.TCPConn).CloseWrite()))
+	answer, _ := io.ReadAll(conn)
+	has(t, string(answer), `{"id":"1"}`)
 }

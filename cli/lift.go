@@ -70,7 +70,7 @@ func (r *remote) liftAll(ctx context.Context, query url.Values) error {
 	}
 	rows, unfit := [][]string{{"BIZ_CODE", "MAX_ID", "MARGIN", "NEW MAX_ID", "SAFE UP TO"}}, 0
 	for _, lift := range report.Items {
-		after := "does not fit"
+		after := "does not fit: halt"
 		if lift.Fits {
 			after = fmt.Sprint(lift.MaxID + lift.Margin)
 		} else {

@@ -43,7 +43,7 @@ func TestLiftAllClearsWhatARestoreLost(t *testing.T) {
 	n.stop()
 
 	n = serve(t, "--data-dir", backup)
-	has(t, n.bizCommand(t, 0, "lift", "--all"), "Nothing has changed")
+	has(t, n.bizCommand(t, 0, "lift", "--all"), "does not fit: halt")
 	is(t, "max_id after a suggestion", n.Get("/admin/biz/demo").Field("max_id"), "0")
 	said := n.bizCommand(t, 1, "lift", "--all", "--yes")
 	has(t, said, "does not fit")

@@ -22,8 +22,8 @@ const (
 // timeouts is how long each phase may last.
 type timeouts [phases]time.Duration
 
-func newTimeouts(requestTimeout time.Duration) timeouts {
-	return timeouts{
+func newTimeouts(requestTimeout time.Duration) *timeouts {
+	return &timeouts{
 		reading: 10 * time.Second,
 		serving: 30*time.Second + requestTimeout,
 		lengthy: 10 * time.Minute,
@@ -39,11 +39,11 @@ const (
 // listener accepts conns.
 type listener struct {
 	net.Listener
-	timeouts *timeouts
+	timeouts *atomic.Pointer[timeouts]
 	buffers  *sync.Pool
 }
 
-func newListener(l net.Listener, t *timeouts) listener {
+func newListener(l net.Listener, t *atomic.Pointer[timeouts]) listener {
 	return listener{l, t, &sync.Pool{New: func() any { return new([]byte) }}}
 }
 
@@ -64,7 +64,7 @@ func (l listener) Accept() (net.Conn, error) {
 // fifteenth of a node's speed. Here a request only counts, and a timer looks at the count.
 type conn struct {
 	net.Conn
-	timeouts *timeouts
+	timeouts *atomic.Pointer[timeouts]
 	buffers  *sync.Pool    // of *[]byte
 	step     atomic.Uint64 // grows with each change of phase. Modulo phases, it is the phase
 
@@ -80,7 +80,7 @@ type conn struct {
 
 type connKey struct{}
 
-func newConn(raw net.Conn, t *timeouts, buffers *sync.Pool) *conn {
+func newConn(raw net.Conn, t *atomic.Pointer[timeouts], buffers *sync.Pool) *conn {
 	c := &conn{Conn: raw, timeouts: t, buffers: buffers}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,7 +98,7 @@ func (c *conn) watch() {
 	if step := c.step.Load(); step != c.seen {
 		c.seen, c.stuck = step, 0
 	}
-	if c.stuck += watchEvery; c.stuck >= c.timeouts[c.seen%phases] {
+	if c.stuck += watchEvery; c.stuck >= c.timeouts.Load()[c.seen%phases] {
 		_ = c.Conn.Close()
 	} else if c.timer != nil {
 		c.timer.Reset(watchEvery)

@@ -11,6 +11,8 @@ import (
 // size leaves in one write.
 const chunkSize = 64 << 10
 
+const maxPooledRanges = 1024
+
 // shape is the text around and between the IDs of an answer.
 type shape struct {
 	contentType          []string
@@ -95,6 +97,8 @@ func (a *answer) Read(p []byte) (int, error) {
 }
 
 func (a *answer) Close() error {
-	a.pool.Put(a)
+	if cap(a.batch.Ranges) <= maxPooledRanges {
+		a.pool.Put(a)
+	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package handler
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -16,7 +15,6 @@ import (
 // Exchange is one request and its answer, on any HTTP server. The ID routes and the health checks know
 // nothing else of their server.
 type Exchange interface {
-	Context() context.Context
 	Method() string
 	Path() string
 	Peer() string
@@ -49,12 +47,11 @@ func sendOK[T any](x Exchange, view T) error {
 // ginExchange is an Exchange on Gin.
 type ginExchange struct{ c *gin.Context }
 
-func (x ginExchange) Context() context.Context { return x.c.Request.Context() }
-func (x ginExchange) Method() string           { return x.c.Request.Method }
-func (x ginExchange) Path() string             { return x.c.Request.URL.Path }
-func (x ginExchange) Peer() string             { return x.c.Request.RemoteAddr }
-func (x ginExchange) Param() string            { return x.c.Params[0].Value }
-func (x ginExchange) Query() string            { return x.c.Request.URL.RawQuery }
+func (x ginExchange) Method() string { return x.c.Request.Method }
+func (x ginExchange) Path() string   { return x.c.Request.URL.Path }
+func (x ginExchange) Peer() string   { return x.c.Request.RemoteAddr }
+func (x ginExchange) Param() string  { return x.c.Params[0].Value }
+func (x ginExchange) Query() string  { return x.c.Request.URL.RawQuery }
 
 func (x ginExchange) Header(name string) string { return strings.Join(x.c.Request.Header[name], ",") }
 

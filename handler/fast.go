@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -25,20 +26,17 @@ const fastWriteBuffer = 2 << 10
 type FastServer struct {
 	api       *API
 	server    *fasthttp.Server
-	timeouts  timeouts
+	timeouts  atomic.Pointer[timeouts]
 	routes    map[string]*route // by path, up to the colon of a parameter
 	exchanges sync.Pool
-	// fasthttp's own context ends as a stop begins, which would fail the requests that wait. This one
-	// ends when Stop runs out of time.
-	ctx   context.Context
-	abort context.CancelFunc
+	stopped   chan struct{}
 }
 
 // NewFastServer makes a server.
 func NewFastServer(api *API, requestTimeout time.Duration) *FastServer {
-	s := &FastServer{api: api, timeouts: newTimeouts(requestTimeout), routes: map[string]*route{}}
-	s.ctx, s.abort = context.WithCancel(context.Background())
-	s.exchanges.New = func() any { return &fastExchange{ctx: s.ctx} }
+	s := &FastServer{api: api, routes: map[string]*route{}, stopped: make(chan struct{})}
+	s.timeouts.Store(newTimeouts(requestTimeout))
+	s.exchanges.New = func() any { return new(fastExchange) }
 	for _, r := range slices.Concat(api.sharedRoutes(), api.idRoutes()) {
 		s.routes[strings.SplitAfter(r.path, ":")[0]] = &r
 	}
@@ -48,7 +46,10 @@ func NewFastServer(api *API, requestTimeout time.Duration) *FastServer {
 		ReadBufferSize: maxHeaderBytes, WriteBufferSize: fastWriteBuffer, MaxRequestBodySize: maxFormBytes, DisablePreParseMultipartForm: true,
 		NoDefaultServerHeader: true, NoDefaultContentType: true, LazyRequestTime: true, CloseOnShutdown: true,
 		ConnState: func(c net.Conn, state fasthttp.ConnState) {
-			if state == fasthttp.StateIdle {
+			switch state {
+			case fasthttp.StateActive: // which comes with a request's first byte, even one that a pipeline brought earlier
+				c.(*conn).enter(reading)
+			case fasthttp.StateIdle:
 				c.(*conn).enter(idle)
 			}
 		},
@@ -58,14 +59,20 @@ func NewFastServer(api *API, requestTimeout time.Duration) *FastServer {
 
 // Serve serves until Stop.
 func (s *FastServer) Serve(l net.Listener) error {
-	defer context.AfterFunc(s.ctx, func() { _ = l.Close() })() // in case Stop came first
+	go func() {
+		<-s.stopped
+		_ = l.Close() // in case Stop came first
+	}()
 	return s.server.Serve(newListener(l, &s.timeouts))
 }
 
-// Stop closes the listener, and lets requests finish until ctx ends.
+// Stop closes the listener, and lets requests finish until ctx ends. fasthttp closes only idle
+// connections, so the others are left to time out.
 func (s *FastServer) Stop(ctx context.Context) {
+	s.timeouts.Store(&timeouts{serving: s.timeouts.Load()[serving]})
 	_ = s.server.ShutdownWithContext(ctx)
-	s.abort()
+	s.timeouts.Store(new(timeouts))
+	close(s.stopped)
 }
 
 func (s *FastServer) serve(c *fasthttp.RequestCtx) {
@@ -123,8 +130,7 @@ func (s *FastServer) refuse(c *fasthttp.RequestCtx, err error) {
 // fastExchange is an Exchange on fasthttp. That reuses its bytes, so every string here is a copy. A path
 // or query is copied only if it differs from that of the exchange's last request.
 type fastExchange struct {
-	c   *fasthttp.RequestCtx
-	ctx context.Context
+	c *fasthttp.RequestCtx
 
 	route                               *route
 	rawPath, path, param, method, query string
@@ -137,12 +143,11 @@ func remember(last *string, now []byte) string {
 	return *last
 }
 
-func (x *fastExchange) Context() context.Context { return x.ctx }
-func (x *fastExchange) Method() string           { return remember(&x.method, x.c.Method()) }
-func (x *fastExchange) Path() string             { return x.path }
-func (x *fastExchange) Peer() string             { return x.c.RemoteAddr().String() }
-func (x *fastExchange) Param() string            { return x.param }
-func (x *fastExchange) Query() string            { return remember(&x.query, x.c.URI().QueryString()) }
+func (x *fastExchange) Method() string { return remember(&x.method, x.c.Method()) }
+func (x *fastExchange) Path() string   { return x.path }
+func (x *fastExchange) Peer() string   { return x.c.RemoteAddr().String() }
+func (x *fastExchange) Param() string  { return x.param }
+func (x *fastExchange) Query() string  { return remember(&x.query, x.c.URI().QueryString()) }
 
 func (x *fastExchange) Header(name string) string {
 	values := x.c.Request.Header.PeekAll(name)

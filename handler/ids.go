@@ -2,28 +2,34 @@ package handler
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/uuid"
 )
 
 // source draws what a query asks for. For HEAD it gets no batch, and only says whether it would refuse.
 type source func(x Exchange, q query, batch *service.Batch) error
 
+// patiently is the context of a draw, which the service ends at request_timeout. net/http's would end
+// when a caller only closes its sending half, and fasthttp's when a stop begins.
+func patiently() context.Context { return context.Background() }
+
 func (api *API) fromBiz(x Exchange, q query, batch *service.Batch) error {
-	return api.drawBiz(x, biz.Request{Code: x.Param(), Count: q.count, Token: q.token}, batch)
+	return api.drawBiz(biz.Request{Code: x.Param(), Count: q.count, Token: q.token}, batch)
 }
 
-func (api *API) drawBiz(x Exchange, r biz.Request, batch *service.Batch) error {
+func (api *API) drawBiz(r biz.Request, batch *service.Batch) error {
 	if batch == nil {
-		return api.cfg.Catalog.Check(x.Context(), r)
+		return api.cfg.Catalog.Check(patiently(), r)
 	}
-	return api.cfg.Catalog.Draw(x.Context(), r, batch)
+	return api.cfg.Catalog.Draw(patiently(), r, batch)
 }
 
-func (api *API) fromSnowflake(x Exchange, q query, batch *service.Batch) error {
+func (api *API) fromSnowflake(_ Exchange, q query, batch *service.Batch) error {
 	keeper := api.cfg.Keeper
 	if batch == nil {
 		if status := keeper.Status(); !status.Serving {
@@ -31,7 +37,7 @@ func (api *API) fromSnowflake(x Exchange, q query, batch *service.Batch) error {
 		}
 		return keeper.Check(q.count, q.tag)
 	}
-	err := keeper.Draw(x.Context(), q.count, q.tag, batch)
+	err := keeper.Draw(patiently(), q.count, q.tag, batch)
 	if err == nil {
 		api.cfg.Metrics.Snowflakes.Add(q.count)
 	}
@@ -39,10 +45,13 @@ func (api *API) fromSnowflake(x Exchange, q query, batch *service.Batch) error {
 }
 
 func (api *API) fromUUIDs(_ Exchange, q query, batch *service.Batch) error {
-	if batch != nil {
-		q.uuid.Draw(q.count, batch)
-		api.cfg.Metrics.UUIDs.Add(q.count)
+	random, versionErr := parseEither("version", cmp.Or(q.version, "7"), "7", "4")
+	compact, hyphensErr := parseEither("hyphens", cmp.Or(q.hyphens, "true"), "true", "false")
+	if err := cmp.Or(versionErr, hyphensErr); err != nil || batch == nil {
+		return err
 	}
+	uuid.Style{Random: random, Compact: compact}.Draw(q.count, batch)
+	api.cfg.Metrics.UUIDs.Add(q.count)
 	return nil
 }
 
@@ -115,10 +124,10 @@ func (api *API) segmentRange(x Exchange) error {
 	}
 	r := biz.Request{Code: x.Param(), Count: q.count, Token: q.token, Needs: biz.Plain | biz.Held}
 	if x.Method() == http.MethodHead {
-		return api.drawBiz(x, r, nil)
+		return api.drawBiz(r, nil)
 	}
 	var batch service.Batch
-	if err := api.drawBiz(x, r, &batch); err != nil {
+	if err := api.drawBiz(r, &batch); err != nil {
 		return err
 	}
 	view := struct {

@@ -4,8 +4,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-
-	"github.com/idmint/idmint/service/uuid"
 )
 
 // The most IDs in one answer, as a list and as ranges.
@@ -21,7 +19,8 @@ type query struct {
 	text  bool
 	tag   int64
 	token string
-	uuid  uuid.Style
+
+	version, hyphens string // checked only for UUIDs
 }
 
 // parseQuery reads a query string and an Accept header. It allocates only for escapes and errors.
@@ -48,11 +47,9 @@ func parseQuery(raw, accept string, most int64) (query, error) {
 		case "token":
 			seen, q.token = &sawToken, value
 		case "version":
-			seen = &sawVersion
-			q.uuid.Random, err = parseEither(name, value, "7", "4")
+			seen, q.version = &sawVersion, value
 		case "hyphens":
-			seen = &sawHyphens
-			q.uuid.Compact, err = parseEither(name, value, "true", "false")
+			seen, q.hyphens = &sawHyphens, value
 		default:
 			continue
 		}

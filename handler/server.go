@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,12 +15,12 @@ const maxHeaderBytes = 16 << 10
 // Server is net/http, with the limits that every listener has.
 type Server struct {
 	http     *http.Server
-	timeouts timeouts
+	timeouts *atomic.Pointer[timeouts]
 }
 
 // NewServer makes a server.
 func NewServer(h http.Handler, requestTimeout time.Duration, log *zap.Logger) Server {
-	return Server{
+	s := Server{
 		http: &http.Server{ //nolint:gosec // conn keeps the timeouts
 			Handler:        h,
 			MaxHeaderBytes: maxHeaderBytes - 4096, // net/http allows 4 KiB more than it is told
@@ -34,13 +35,15 @@ func NewServer(h http.Handler, requestTimeout time.Duration, log *zap.Logger) Se
 				}
 			},
 		},
-		timeouts: newTimeouts(requestTimeout),
+		timeouts: new(atomic.Pointer[timeouts]),
 	}
+	s.timeouts.Store(newTimeouts(requestTimeout))
+	return s
 }
 
 // Serve serves until Stop.
 func (s Server) Serve(l net.Listener) error {
-	return s.http.Serve(newListener(l, &s.timeouts))
+	return s.http.Serve(newListener(l, s.timeouts))
 }
 
 // Stop closes the listener, and lets requests finish until ctx ends.

@@ -93,6 +93,7 @@ func TestSlowAndIdleConnectionsAreClosed(t *testing.T) {
 		{get, false, 75, 75},
 		{get, true, 10, 10},
 		{"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n", true, 32, 10},
+		{get + "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n", false, 32, 10},
 	} {
 		eachServer(t, func(t *testing.T, client net.Conn, fast bool) {
 			began, limit := time.Now(), map[bool]float64{false: c.gin, true: c.fast}[fast]

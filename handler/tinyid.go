@@ -76,8 +76,8 @@ func (api *API) nextIDs(x Exchange, r biz.Request, form url.Values, envelope boo
 	if envelope {
 		shape = &api.shapes.tinyid
 	}
-	return api.issue(x, query{many: r.Count > 1}, shape, func(x Exchange, _ query, batch *service.Batch) error {
-		err := api.drawBiz(x, r, batch)
+	return api.issue(x, query{many: r.Count > 1}, shape, func(_ Exchange, _ query, batch *service.Batch) error {
+		err := api.drawBiz(r, batch)
 		if err == nil && batch != nil && batch.Format != nil { // a JSON number has no leading zeros
 			numbers := service.Batch{}
 			for n := range batch.Numbers() {
@@ -93,10 +93,10 @@ func (api *API) nextIDs(x Exchange, r biz.Request, form url.Values, envelope boo
 func (api *API) nextSegment(x Exchange, r biz.Request, _ url.Values, envelope bool) error {
 	r.Needs |= biz.Plain | biz.Held | biz.Unbroken
 	if x.Method() == http.MethodHead {
-		return api.drawBiz(x, r, nil)
+		return api.drawBiz(r, nil)
 	}
 	var batch service.Batch
-	if err := api.cfg.Catalog.DrawStep(x.Context(), r, maxRangeCount, &batch); err != nil {
+	if err := api.cfg.Catalog.DrawStep(patiently(), r, maxRangeCount, &batch); err != nil {
 		return err
 	}
 	first, last := batch.Ranges[0], batch.Ranges[len(batch.Ranges)-1].Last

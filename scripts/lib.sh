@@ -33,9 +33,9 @@ need() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-need_servers() {
-  need mariadbd:mariadb-server mariadb-install-db:mariadb-server mariadb-dump:mariadb-client etcd:etcd-server nginx:nginx-light curl:curl
-}
+declare -ra servers=(mariadbd:mariadb-server mariadb-install-db:mariadb-server mariadb-dump:mariadb-client etcd:etcd-server nginx:nginx-light curl:curl)
+
+need_servers() { need "${servers[@]}"; }
 
 # use_scratch gives what follows a temporary directory of its own, which is removed at the end.
 use_scratch() {

@@ -15,13 +15,15 @@ declare -r lint_version=v2.15.0
 # for the race detector.
 export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
 
+# lint PROGRAM:PACKAGE... installs those too.
 lint() {
-  need shellcheck:shellcheck tsc:node-typescript promtool:prometheus
   local -r bin=$tools/golangci-lint-$lint_version
-  if [[ ! -x $bin/golangci-lint ]]; then
-    step "Building golangci-lint $lint_version"
-    GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$lint_version"
-  fi
+  [[ -x $bin/golangci-lint ]] || step "Building golangci-lint $lint_version"
+  # While packages are installed, which mostly waits.
+  [[ -x $bin/golangci-lint ]] || GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$lint_version" &
+  local -r building=$!
+  need shellcheck:shellcheck tsc:node-typescript promtool:prometheus "$@"
+  wait "$building"
   step Lint
   go mod tidy -diff
   go vet ./...
@@ -35,15 +37,12 @@ lint() {
 }
 
 tests() {
-  need_servers
-  need redis-server:redis-server redis-cli:redis-tools chromium:chromium git:git
-  need python3:python3 node:nodejs javac:default-jdk-headless # for the examples
-  need gcc:build-essential # for the race detector
   step "Tests, with the race detector"
+  CGO_ENABLED=1 go list -race -export -deps -test ./... >/dev/null # compiles on every core
   # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.
-  CGO_ENABLED=1 RAPID_SEED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./...
+  CGO_ENABLED=1 RAPID_SEED=1 go test -race -vet=off -count=1 -p 1 -parallel 4 -timeout 15m ./...
   step "Simulation"
-  go test -count=1 ./sim -run TestSimulation -seeds 400
+  go test -vet=off -count=1 ./sim -run TestSimulation -seeds 400
 }
 
 oracle() {
@@ -61,7 +60,9 @@ command -v go >/dev/null || die "install Go 1.26 or later"
 use_scratch
 case ${1:-} in
 "")
-  lint
+  # Python, Node and Java run the examples, and gcc is for the race detector.
+  lint "${servers[@]}" redis-server:redis-server redis-cli:redis-tools chromium:chromium git:git \
+    python3:python3 node:nodejs javac:default-jdk-headless gcc:build-essential
   tests
   ;;
 --lint) lint ;;

@@ -97,7 +97,7 @@ func (c *Catalog) change(ctx context.Context, event, code string, edit dao.Edit)
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout)
 	defer cancel()
-	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
+	if err := c.joined(ctx); err != nil {
 		return dao.Biz{}, err
 	}
 	row, err := c.store.Change(ctx, code, edit)
@@ -133,7 +133,7 @@ func (c *Catalog) Get(ctx context.Context, code string) (dao.Biz, error) {
 func (c *Catalog) List(ctx context.Context, page dao.Page) (rows []dao.Biz, next string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout)
 	defer cancel()
-	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
+	if err := c.joined(ctx); err != nil {
 		return nil, "", err
 	}
 	limit := page.Limit

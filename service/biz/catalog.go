@@ -122,6 +122,12 @@ func (c *Catalog) Check(ctx context.Context, r Request) error {
 // Table is where the bizs are.
 func (c *Catalog) Table() dao.Table { return c.cfg.Table }
 
+// joined waits until this node has joined the deployment (rule A1).
+func (c *Catalog) joined(ctx context.Context) error {
+	_, err := c.cfg.Gate.StripeStamp(ctx, 0)
+	return err
+}
+
 func (c *Catalog) known(code string) *entry {
 	value, _ := c.entries.Load(code)
 	e, _ := value.(*entry)

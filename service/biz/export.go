@@ -13,7 +13,7 @@ import (
 // Export visits every biz, and then the periods of those with a pattern. Each max_id is the highest
 // that any stripe, the witness or rule S5 knows of, so that an import of it elsewhere starts above all of them.
 func (c *Catalog) Export(ctx context.Context, visit func(dao.Biz) error, visitPeriod func(dao.Counter) error) error {
-	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
+	if err := c.joined(ctx); err != nil {
 		return err
 	}
 	witnessed, err := c.witnessed(ctx)

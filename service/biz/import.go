@@ -87,7 +87,11 @@ type importer struct {
 
 // Import creates and changes bizs, all or none. It never lowers a max_id (rule S3).
 func (c *Catalog) Import(ctx context.Context, rows []Row, dryRun bool, progress Progress) (Report, error) {
-	return (&importer{Catalog: c}).run(ctx, rows, dryRun, progress)
+	report, err := (&importer{Catalog: c}).run(ctx, rows, dryRun, progress)
+	if err == nil && !dryRun {
+		c.cfg.Log.Info("bizs imported", zap.Int("created", report.Created), zap.Int("updated", report.Updated))
+	}
+	return report, err
 }
 
 func (im *importer) run(ctx context.Context, rows []Row, dryRun bool, progress Progress) (Report, error) {
@@ -109,7 +113,6 @@ func (im *importer) run(ctx context.Context, rows []Row, dryRun bool, progress P
 	if err := im.write(ctx, progress); err != nil {
 		return Report{}, err
 	}
-	im.cfg.Log.Info("bizs imported", zap.Int("created", im.report.Created), zap.Int("updated", im.report.Updated))
 	return im.report, nil
 }
 

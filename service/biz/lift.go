@@ -7,6 +7,8 @@ import (
 	"math"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 )
@@ -45,11 +47,15 @@ func (c *Catalog) LiftAll(ctx context.Context, loss Loss, dryRun bool) ([]Lift, 
 			rows = append(rows, Row{Line: i + 1, Code: row.Code, Fields: Fields{Halted: new(true)}})
 		}
 	}
-	if !dryRun {
-		_, err = (&importer{Catalog: c, liftOnly: true}).run(ctx, rows, false, func(string, int, int) {})
+	if dryRun {
+		return lifts, nil
 	}
+	// An import is the one way to change many rows, all or none.
+	report, err := (&importer{Catalog: c, liftOnly: true}).run(ctx, rows, false, func(string, int, int) {})
 	if refusals, refused := errors.AsType[LineErrors](err); refused {
-		err = invalid("nothing was lifted: %s", refusals[0].Detail)
+		return nil, invalid("nothing was lifted: %s", refusals[0].Detail)
+	} else if err == nil {
+		c.cfg.Log.Info("bizs lifted", zap.String("biz", cmp.Or(loss.Code, "*")), zap.Int("changed", report.Updated), zap.Int64("by", loss.By))
 	}
 	return lifts, err
 }

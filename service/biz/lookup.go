@@ -103,7 +103,7 @@ func (c *Catalog) serveLookups(ctx context.Context) {
 func (c *Catalog) read(ctx context.Context, codes ...string) ([]dao.Biz, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
-	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
+	if err := c.joined(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := c.store.Bizs(ctx, codes...)

@@ -29,7 +29,7 @@ func (c *Catalog) preload(ctx context.Context) {
 }
 
 func (c *Catalog) warmAll(ctx context.Context) error {
-	if _, err := c.cfg.Gate.StripeStamp(ctx, 0); err != nil {
+	if err := c.joined(ctx); err != nil {
 		return err
 	}
 	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
