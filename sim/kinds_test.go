@@ -195,7 +195,7 @@ func TestAnOutputIsFixedForLife(t *testing.T) {
 		row := w.row("x")
 		w.db.Restore(empty)
 		_, err = a.catalog.Create(w.t.Context(), "x", hidden)
-		w.says(err, "the witness knows")
+		w.says(err, "another pattern, time zone or opaque key")
 		_, err = w.db.Change(w.t.Context(), "x", func(dao.Biz, bool) (dao.Biz, error) {
 			row.Output, row.Features = dao.Output{}, ""
 			return row, nil

@@ -22,7 +22,7 @@ const (
 	hung            // no answer, and no effect
 	replyLost       // applied, but reported as an error
 	late            // reported as an error, and applied some seconds later
-	repeated        // applied twice, with the second result reported
+	repeated        // applied twice, a moment apart, with the second result reported
 	flaky           // any of these, for some of the calls
 )
 
@@ -92,6 +92,7 @@ func call[T any](ctx context.Context, l *link, mode *atomic.Int64, name string, 
 		return result, errNetwork
 	case repeated:
 		_, _ = do()
+		_ = service.Sleep(ctx, time.Duration(draw("again", int64(300*time.Millisecond))))
 	}
 	answer, err := do()
 	if lost := travel("back"); lost != nil {

@@ -14,6 +14,7 @@ type Shared struct {
 	mu       sync.Mutex
 	life     int
 	nonces   int
+	draws    int
 	ranges   map[string]sharedRange
 	snapshot map[string]sharedRange
 }
@@ -30,17 +31,23 @@ func NewShared() *Shared {
 	return &Shared{life: 1, ranges: map[string]sharedRange{}, snapshot: map[string]sharedRange{}}
 }
 
-// Rewind begins a new life from the last snapshot, and takes the next one from the life that ends.
+// drawsPerSnapshot is how stale a snapshot can be.
+const drawsPerSnapshot = 16
+
+// Rewind begins a new life from the last snapshot.
 func (s *Shared) Rewind() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.life, s.ranges, s.snapshot = s.life+1, s.snapshot, maps.Clone(s.ranges)
+	s.life, s.ranges = s.life+1, maps.Clone(s.snapshot)
 }
 
 // Draw implements dao.Shared.
 func (s *Shared) Draw(_ context.Context, key, generation string, n int64, _ string) (drawn dao.Drawn, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.draws++; s.draws%drawsPerSnapshot == 0 {
+		s.snapshot = maps.Clone(s.ranges)
+	}
 	r, due := s.ranges[key], true
 	if r.life == s.life && r.generation == generation && r.used+n <= r.Len() {
 		drawn.Range, due = r.Skip(r.used).Head(n), r.used < r.refill && r.used+n >= r.refill
