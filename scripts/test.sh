@@ -36,13 +36,27 @@ lint() {
   promtool test rules deploy/alerts_test.yaml
 }
 
+# race runs tests one package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.
+race() { CGO_ENABLED=1 RAPID_SEED=1 go test -race -vet=off -count=1 -p 1 -parallel 4 -timeout 15m "$@"; }
+
 tests() {
   step "Tests, with the race detector"
   CGO_ENABLED=1 go list -race -export -deps -test ./... >/dev/null # compiles on every core
-  # One package at a time, since several load real servers. A fixed seed keeps the property tests repeatable.
-  CGO_ENABLED=1 RAPID_SEED=1 go test -race -vet=off -count=1 -p 1 -parallel 4 -timeout 15m ./...
-  step "Simulation"
-  go test -vet=off -count=1 ./sim -run TestSimulation -seeds 400
+  local -a packages
+  mapfile -t packages < <(go list ./... | grep -v '/sim$')
+  # The simulation runs in virtual time, so it can make do with the cores that the others leave idle.
+  (
+    renice -n 19 -p "$BASHPID" >/dev/null
+    race ./sim
+    go test -vet=off -count=1 ./sim -run TestSimulation -seeds 400
+  ) >"$TMPDIR/simulation" 2>&1 &
+  local -r simulation=$!
+  local failed=0
+  race "${packages[@]}" || failed=1
+  step Simulation
+  wait "$simulation" || failed=1
+  cat "$TMPDIR/simulation"
+  ((failed == 0)) || die "tests failed"
 }
 
 oracle() {
