@@ -50,6 +50,9 @@ func Parse(text, zone string) (*Pattern, error) {
 }
 
 func (p *Pattern) parse(text string) error {
+	if !utf8.ValidString(text) {
+		return errors.New("is not UTF-8 text")
+	}
 	if utf8.RuneCountInString(text) > maxLength {
 		return fmt.Errorf("has over %d characters", maxLength)
 	}

@@ -64,6 +64,7 @@ func FuzzPattern(f *testing.F) {
 	for text := range bad {
 		f.Add(text, uint32(0), uint8(1))
 	}
+	f.Add("\x88{seq:1}", uint32(0), uint8(0))
 	f.Add("A{yyMMdd}{seq:2}{HH}<", uint32(90000), uint8(7))
 	f.Fuzz(func(t *testing.T, text string, seconds uint32, n uint8) {
 		p, err := Parse(text, "America/New_York")
