@@ -27,7 +27,7 @@ pack() {
   local binary=idmint archive=$name.tar.gz
   [[ $1 != windows ]] || binary=idmint.exe archive=$name.zip
   step "$archive"
-  CGO_ENABLED=0 GOOS=$1 GOARCH=$2 go build -trimpath -o "$TMPDIR/$name/$binary" \
+  CGO_ENABLED=0 GOOS=$1 GOARCH=$2 go build -trimpath -buildvcs=false -o "$TMPDIR/$name/$binary" \
     -ldflags "-s -w -X github.com/idmint/idmint/cli.release=$version" .
   cp -R LICENSE README*.md docs deploy examples "$TMPDIR/$name"
   install -D -m 644 conf/idmint.example.yaml "$TMPDIR/$name/conf/idmint.example.yaml"
