@@ -11,9 +11,12 @@ source "$(dirname "$0")/lib.sh"
 
 declare -r lint_version=v2.15.0
 
+command -v go >/dev/null || die "install Go 1.26 or later"
+
 # As a release is built. With the same flags everywhere, the dependencies are compiled once, and once more
 # for the race detector.
-export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
+GOFLAGS="$(go env GOFLAGS) -trimpath"
+export CGO_ENABLED=0 GOFLAGS
 
 # lint PROGRAM:PACKAGE... installs those too.
 lint() {
@@ -70,7 +73,6 @@ oracle() {
   CGO_ENABLED=1 go test -race -count=1 ./dao/sqlstore
 }
 
-command -v go >/dev/null || die "install Go 1.26 or later"
 use_scratch
 case ${1:-} in
 "")
