@@ -60,7 +60,7 @@ start() {
   mkdir -p "$state/$member"
   (cd "$state/$member" && exec setsid "$@") </dev/null >>"$state/log/$member.log" 2>&1 9>&- &
   identity $! >"$state/run/$member" || true
-  disown
+  disown -a # plain disown fails if the member has already ended
 }
 
 # stop MEMBER... goes from last to first, so that the nodes still have their stores as they end.
