@@ -48,6 +48,7 @@ func TestEverySchemeHasBatchesAndText(t *testing.T) {
 		is(t, "different IDs from "+path, len(seen), 3003)
 	}
 	refused(t, n.Get("/uuid/get?version=1"), 400, "invalid", "7 or 4")
+	refused(t, n.Get("/uuid/get?version="), 400, "invalid", "7 or 4")
 	refused(t, n.Get("/uuid/get?hyphens=no"), 400, "invalid", "true or false")
 }
 

@@ -45,8 +45,8 @@ func (api *API) fromSnowflake(_ Exchange, q query, batch *service.Batch) error {
 }
 
 func (api *API) fromUUIDs(_ Exchange, q query, batch *service.Batch) error {
-	random, versionErr := parseEither("version", cmp.Or(q.version, "7"), "7", "4")
-	compact, hyphensErr := parseEither("hyphens", cmp.Or(q.hyphens, "true"), "true", "false")
+	random, versionErr := parseEither("version", q.version, "7", "4")
+	compact, hyphensErr := parseEither("hyphens", q.hyphens, "true", "false")
 	if err := cmp.Or(versionErr, hyphensErr); err != nil || batch == nil {
 		return err
 	}

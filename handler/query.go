@@ -26,7 +26,7 @@ type query struct {
 // parseQuery reads a query string and an Accept header. It allocates only for escapes and errors.
 // Other parameters are ignored, since clients add their own to defeat caches.
 func parseQuery(raw, accept string, most int64) (query, error) {
-	q := query{count: 1, text: prefersText(accept)}
+	q := query{count: 1, text: prefersText(accept), version: "7", hyphens: "true"}
 	var sawFormat, sawTag, sawToken, sawVersion, sawHyphens bool
 	for raw != "" {
 		var pair string
