@@ -15,7 +15,7 @@ import (
 // words is a command against a node. It returns the output with each run of white space as one space.
 func (n *node) words(t *testing.T, status int, args ...string) string {
 	t.Helper()
-	return strings.Join(strings.Fields(run(t, status, append(args, "--server", n.Address, "--token", testbed.Token)...)), " ")
+	return strings.Join(strings.Fields(n.command(t, status, args...)), " ")
 }
 
 func TestABizIsManagedFromTheCommandLine(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 // bizCommand runs `idmint biz` against a node.
 func (n *node) bizCommand(t *testing.T, status int, args ...string) string {
 	t.Helper()
-	return run(t, status, append([]string{"biz", "--server", n.Address, "--token", testbed.Token}, args...)...)
+	return n.command(t, status, append([]string{"biz"}, args...)...)
 }
 
 func (n *node) importText(t *testing.T, status int, content string, flags ...string) string {

@@ -94,6 +94,12 @@ func run(t *testing.T, wantStatus int, args ...string) string {
 	return both.String()
 }
 
+// command runs a command against the node.
+func (n *node) command(t *testing.T, status int, args ...string) string {
+	t.Helper()
+	return run(t, status, append(args, "--server", n.Address, "--token", testbed.Token)...)
+}
+
 func is[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
