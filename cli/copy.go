@@ -14,6 +14,8 @@ import (
 	"github.com/idmint/idmint/dao/sqlstore/mysql"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/deployment"
+	"github.com/idmint/idmint/service/heal"
+	"github.com/idmint/idmint/service/witness"
 )
 
 func (p process) copyCommand() *cobra.Command {
@@ -33,7 +35,7 @@ func (p process) copyCommand() *cobra.Command {
 	dryRun, asJSON := flags.Bool("dry-run", false, "show what would happen, and copy nothing"), jsonFlag(cmd)
 	cmd.MarkFlagsOneRequired("from", "to")
 	cmd.MarkFlagsMutuallyExclusive("from", "to")
-	cmd.RunE = p.withStores(p.configFlags(cmd, "mysql", "etcd"), func(ctx context.Context, s *stores) error {
+	cmd.RunE = p.withStores(p.configFlags(cmd, "mysql", "etcd"), openForCommand, func(ctx context.Context, s *stores) error {
 		if configured := s.cfg.Segment.Table; *name == "" && configured.Dialect == *from+*to {
 			*name = configured.Name
 		}
@@ -55,11 +57,14 @@ func (p process) copyCommand() *cobra.Command {
 			return err
 		}
 		if job.Foreign && recorded.Witness {
-			job.Witness = s.openRegistry(recorded.Location).(dao.Witness)
+			job.Witness = witness.New(s.openRegistry(recorded.Location).(dao.Witness))
 		}
 		steps, err := job.Plan(ctx)
 		if err == nil && !*dryRun {
 			err = job.Run(ctx, steps)
+		}
+		if err == nil && !*dryRun && !job.Foreign && recorded.Witness && !recorded.Table.Foreign() {
+			err = s.fillWitness(ctx, recorded)
 		}
 		if err != nil {
 			return err
@@ -83,6 +88,19 @@ func (p process) copyCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
+}
+
+// fillWitness records the lifts that a copy has made (rule V3).
+func (s *stores) fillWitness(ctx context.Context, recorded dao.Settings) error {
+	now, err := service.Bounded(ctx, s.sql.Now)
+	if err != nil {
+		return err
+	}
+	records := heal.Records{
+		Stripes: []dao.Sequences{s.sql}, Witness: witness.New(s.openRegistry(recorded.Location).(dao.Witness)),
+		Identity: recorded.Registry, Now: min(now, time.Now().UnixMilli()), Live: true,
+	}
+	return records.FillWitness(ctx)
 }
 
 // prepareCopy checks both tables, and that no stripe would be left out.

@@ -162,12 +162,6 @@ func (d *doctor) etcd(ctx context.Context, etcd *etcdstore.Store) bool {
 	default:
 		d.ok("etcd size", "%s", size)
 	}
-	if c.Compacted {
-		d.ok("etcd compaction", "has run")
-	} else {
-		d.found(warning, "etcd compaction", fmt.Sprintf("has never run in %d revisions, and heartbeats add more for ever", c.Revision),
-			"start etcd with --auto-compaction-retention=1h; if it has that, this ends within two hours")
-	}
 	return true
 }
 
@@ -178,6 +172,20 @@ func (d *doctor) agreement(ctx context.Context, s *stores, header dao.Header) {
 	}
 	if !d.failed("deployment", err, "compare this configuration with that of the running nodes") {
 		d.ok("deployment", "agrees with this configuration")
+		d.witness(s.cfg, stored, header)
+	}
+}
+
+func (d *doctor) witness(cfg *conf.Config, stored dao.Settings, header dao.Header) {
+	const check, repeats = "witness", ", so a restore or a failover of the database can repeat IDs"
+	switch {
+	case !cfg.Segment.Enabled:
+	case !cfg.Segment.Witness:
+		d.found(warning, check, "is off"+repeats, "set etcd.endpoints, and leave segment.witness out")
+	case stored.Revision != 0 && (!stored.Witness || (header.Store != "" && !header.Witness)):
+		d.found(warning, check, "does not vouch yet"+repeats, "upgrade every node, with etcd if any has it, and without segment.witness: false; then wait for snowflake.lease_ttl")
+	default:
+		d.ok(check, "is on")
 	}
 }
 

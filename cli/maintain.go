@@ -12,9 +12,9 @@ import (
 )
 
 // withStores is the body of a command that works on the stores, with a node's configuration.
-func (p process) withStores(load loader, run func(context.Context, *stores) error) func(*cobra.Command, []string) error {
+func (p process) withStores(load loader, open func(*conf.Config) (*stores, error), run func(context.Context, *stores) error) func(*cobra.Command, []string) error {
 	return p.withConfig(load, func(ctx context.Context, cfg *conf.Config, _ []string) error {
-		s, err := openForCommand(cfg)
+		s, err := open(cfg)
 		if err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (p process) withStores(load loader, run func(context.Context, *stores) erro
 func (p process) migrateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "migrate", Short: "Create or upgrade the tables, with an account that has DDL rights", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql"), func(ctx context.Context, s *stores) error {
+	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql"), openStores, func(ctx context.Context, s *stores) error {
 		from, err := s.migrate(ctx, s.sql)
 		for _, stripe := range s.masters[1:] {
 			if err == nil {
@@ -67,7 +67,7 @@ func (p process) adoptCommand() *cobra.Command {
 	restored := cmd.Flags().Bool("restored", false, "the registry came back from a backup: trust none of its reservations, and all of the database's")
 	leavingDSNs := cmd.Flags().StringArray("leaving", nil, "the DSN of a stripe that mysql.stripes no longer has; may be repeated")
 	lost := cmd.Flags().Bool("lost-stripes", false, "a stripe is gone for good, and every biz has been lifted above all that it issued")
-	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment", "snowflake"), func(ctx context.Context, s *stores) error {
+	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment", "snowflake"), openForCommand, func(ctx context.Context, s *stores) error {
 		if err := s.Databases[0].Prepare(ctx); err != nil {
 			return err
 		}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/dao/sqlstore"
@@ -22,16 +20,10 @@ func openForPlan(ctx context.Context, cfg *conf.Config, act bool) (*stores, erro
 		return nil, err
 	}
 	removeScratch := closer(func() error { return os.RemoveAll(scratch) })
-	if !act && lacksEmbeddedStore(cfg) { // opening it would create it
-		elsewhere := *cfg
-		elsewhere.DataDir = scratch
-		cfg = &elsewhere
-	}
 	s, err := openForCommand(cfg)
 	if err != nil {
 		return nil, errors.Join(err, removeScratch())
 	}
-	s.bare = true
 	err = s.prepareForPlan(ctx, act, scratch)
 	s.opened = append(s.opened, removeScratch) // after the stores in it
 	if err != nil {
@@ -67,7 +59,7 @@ func (s *stores) prepareForPlan(ctx context.Context, act bool, scratch string) e
 		}
 	}
 	if !s.cfg.Etcd.InEtcd() {
-		s.Registry = s.sql
+		s.useRegistry()
 	}
 	return nil
 }
@@ -87,6 +79,5 @@ func (s *stores) openEmpty(ctx context.Context, dir string) (*sqlstore.Store, er
 }
 
 func lacksEmbeddedStore(cfg *conf.Config) bool {
-	_, err := os.Stat(filepath.Join(cfg.DataDir, sqlite.File))
-	return databaseOf(cfg).Local && errors.Is(err, fs.ErrNotExist)
+	return databaseOf(cfg).Local && !sqlite.Exists(cfg.DataDir)
 }

@@ -16,7 +16,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/idmint/idmint/conf"
-	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/handler"
 	"github.com/idmint/idmint/handler/admin"
 	"github.com/idmint/idmint/handler/metrics"
@@ -79,6 +78,7 @@ func (p process) serve(ctx context.Context, cfg *conf.Config, load loader, log *
 		return err
 	}
 	defer s.close()
+	s.serving = true
 	s.warn = func(warning string) { log.Warn(warning) }
 	n, err := wire(cfg, s, source, log, logDropped)
 	if err != nil {
@@ -117,7 +117,8 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 		KeptSeries:     cfg.Segment.KeptSeries,
 		RequestTimeout: cfg.RequestTimeout,
 		Worker:         worker.Limits{Workers: sf.Workers, Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Horizon: sf.Horizon, MaxLead: sf.MaxLead},
-		Stores:         s.Stores, Shared: shared, CheckShared: checkShared, Clock: source, Random: rand.Int64N, Notify: n.webhook.Notify, Log: log,
+		Etcd:           s.history(), AnyUnwitnessed: func(ctx context.Context) (bool, error) { return n.cluster.AnyUnwitnessed(ctx) },
+		Stores: s.Stores, Shared: shared, CheckShared: checkShared, Clock: source, Random: rand.Int64N, Notify: n.webhook.Notify, Log: log,
 	})
 	if sf.Enabled {
 		log.Info("snowflake layout", zap.Stringer("layout", sf.Layout), zap.Int64("workers", sf.Workers.Len()),
@@ -125,9 +126,11 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 	}
 	database, registry := s.kinds()
 	n.tokens, n.trail = access.New(s.sql, n.Guard, cfg.Segment.Table, tokens), audit.Trail{Store: s.sql, Guard: n.Guard}
+	reports, inDatabase := s.reports()
 	n.cluster = cluster.New(cluster.Config{
 		Name: cfg.Node, Version: version(), Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Database: database, Registry: registry, Redis: shared != nil,
-		Store: s.Registry.(dao.Reports), Snowflakes: func() int64 { return n.metrics.Snowflakes.Load() }, Clock: source, Random: rand.Int64N, Log: log,
+		Witness: cfg.Segment.Witness, Store: reports, InDatabase: inDatabase,
+		Snowflakes: func() int64 { return n.metrics.Snowflakes.Load() }, Clock: source, Random: rand.Int64N, Log: log,
 	}, n.Node)
 	n.metrics = metrics.New(metrics.Config{
 		Catalog: n.Catalog, Keeper: n.Keeper, Alarms: n.Alarms, Cluster: n.cluster.Bizs, Version: version(), LogDropped: logDropped, AlarmsLost: n.webhook.Lost.Load,

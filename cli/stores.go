@@ -11,8 +11,10 @@ import (
 	"github.com/idmint/idmint/dao/redisstore"
 	"github.com/idmint/idmint/dao/sqlstore"
 	"github.com/idmint/idmint/dao/sqlstore/mysql"
+	"github.com/idmint/idmint/dao/sqlstore/sqlite"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/deployment"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // stores is the stores that a configuration names. Opening them makes no connection.
@@ -23,10 +25,11 @@ type stores struct {
 	sql     *sqlstore.Store
 	masters []*sqlstore.Store // sql, and any further stripes
 	etcd    *etcdstore.Store  // nil if the registry is in SQL
+	file    *sqlite.Witness   // nil unless the database is the embedded store
 	redis   *redisstore.Store // nil without Redis
 	opened  []io.Closer
+	serving bool         // a new embedded store gets an example biz
 	warn    func(string) // hears of what may lose IDs, and is not refused
-	bare    bool         // a new embedded store gets no example biz
 }
 
 func openStores(cfg *conf.Config) (*stores, error) {
@@ -54,16 +57,38 @@ func openStores(cfg *conf.Config) (*stores, error) {
 			return foreign.Check(ctx)
 		}
 	}
-	s.Registry = s.openRegistry(cfg.Etcd.Location)
-	s.etcd, _ = s.Registry.(*etcdstore.Store)
-	if cfg.Segment.Witness {
-		s.Tops = s.Registry.(dao.Witness)
+	if db.Local {
+		s.file = sqlite.NewWitness(cfg.DataDir)
+		s.opened = append(s.opened, s.file)
 	}
+	s.useRegistry()
 	if len(cfg.Redis.Addresses) > 0 {
 		s.redis = redisstore.Open(redisConfig(cfg))
 		s.opened = append(s.opened, s.redis)
 	}
 	return s, nil
+}
+
+func (s *stores) useRegistry() {
+	s.Registry = s.openRegistry(s.cfg.Etcd.Location)
+	s.etcd, _ = s.Registry.(*etcdstore.Store)
+	s.Tops, _ = s.Registry.(dao.Witness)
+}
+
+// reports is where this node leaves its report, and with etcd, where a node that lacks etcd would.
+func (s *stores) reports() (own, inDatabase dao.Reports) {
+	if s.etcd == nil {
+		return s.sql, nil
+	}
+	return s.etcd, s.sql
+}
+
+// history is nil without etcd.
+func (s *stores) history() dao.History {
+	if s.etcd == nil {
+		return nil
+	}
+	return s.etcd
 }
 
 func etcdConfig(cfg *conf.Config, at dao.Location) etcdstore.Config {
@@ -142,7 +167,12 @@ func (s *stores) checkStorage(ctx context.Context, store *sqlstore.Store) error 
 }
 
 // openForCommand is openStores for work that is done once, where an old answer could do harm, and speed does not matter.
+// It creates no embedded store: one that is missing means that the command was not given the nodes' configuration.
 func openForCommand(cfg *conf.Config) (*stores, error) {
+	if lacksEmbeddedStore(cfg) {
+		return nil, fmt.Errorf("neither mysql.dsn nor postgres.dsn is set, and there is no embedded store in %s. "+
+			"Give the nodes' configuration; or, if you mean a new embedded store, create it with `idmint migrate`", cfg.DataDir)
+	}
 	s, err := openStores(cfg)
 	if err != nil {
 		return nil, err
@@ -169,7 +199,10 @@ func (s *stores) openTable(table dao.Table) dao.Sequences {
 }
 
 func (s *stores) openRegistry(at dao.Location) dao.Registry {
-	if !at.InEtcd() {
+	switch {
+	case !at.InEtcd() && s.file != nil:
+		return witness.Embedded{Registry: s.sql, WitnessFile: s.file}
+	case !at.InEtcd():
 		return s.sql
 	}
 	etcd := etcdstore.Open(etcdConfig(s.cfg, at))
@@ -191,11 +224,11 @@ func (s *stores) kinds() (database, registry string) {
 	return s.engine.Name, s.engine.Name
 }
 
-// demoBiz is in every new embedded store, so that a first request works with no set-up.
+// demoBiz is in each embedded store that a node creates, so that a first request works with no set-up.
 const demoBiz = "demo"
 
 func (s *stores) migrate(ctx context.Context, store *sqlstore.Store) (from int, err error) {
-	if s.engine.Local && !s.bare {
+	if s.engine.Local && s.serving {
 		return store.Migrate(ctx, dao.Biz{Counter: dao.Counter{Code: demoBiz}, Description: "an example; delete it if you like"})
 	}
 	return store.Migrate(ctx)

@@ -107,7 +107,7 @@ var badFiles = map[string]string{
 	"admin: {token: hunter2, token_file: x}":                 "keep one",
 	"mysql.dsn_file: /dev/null":                              "is empty",
 	"mysql.tls.ca_file: /dev/null":                           "no PEM certificate",
-	"segment.witness: true":                                  "needs etcd.endpoints",
+	"{segment.witness: true, mysql.dsn: x}":                  "needs etcd.endpoints",
 	"snowflake.layout: twitter":                              "not a known layout",
 	"snowflake.tag_bits: 4":                                  "67 bits",
 	"snowflake.epoch: 1577836800":                            "not seconds",

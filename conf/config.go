@@ -50,6 +50,7 @@ type Config struct {
 		Warm       int
 		KeptSeries int
 		Witness    bool
+		witness    *bool // what the key said; nil if not set
 		Table      dao.Table
 	}
 	Snowflake Snowflake

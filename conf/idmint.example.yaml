@@ -92,7 +92,7 @@ segment:
   cover: 10m              # how long a node should last without the database
   warm: 1000              # how many recently active bizs to reserve for at start
   kept_series: 100000     # how many series a node keeps in memory
-  witness: false          # with etcd: a restore of the database repeats nothing
+  witness:                # a second record of the counters; default: on with etcd or the embedded store
 
 snowflake:
   enabled: true

@@ -96,7 +96,7 @@ func (c *Config) keys() []Key {
 	add("segment.cover", "10m", duration(&c.Segment.Cover, "1ms", "8760h"), "how long a node should last without the database")
 	add("segment.warm", "1000", count(&c.Segment.Warm, 0, 100_000), "how many recently active bizs to reserve for at start; 0 for none")
 	add("segment.kept_series", "100000", count(&c.Segment.KeptSeries, 1, 10_000_000), "how many series a node keeps in memory")
-	add("segment.witness", "false", boolean(&c.Segment.Witness), "record each range in etcd too, so that a restore of the database repeats nothing")
+	add("segment.witness", "", choice(&c.Segment.witness), "keep a second record of the counters, so that a restore repeats nothing (default: on with etcd or the embedded store)")
 
 	s := &c.Snowflake
 	add("snowflake.enabled", "true", boolean(&s.Enabled), "serve /snowflake")

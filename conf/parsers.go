@@ -68,15 +68,23 @@ func level(field *zapcore.Level) parser {
 	})
 }
 
-func boolean(field *bool) parser {
-	return parse("bool", field, func(text string) (bool, error) {
-		switch strings.ToLower(text) {
-		case "true", "yes", "on", "1":
-			return true, nil
-		case "false", "no", "off", "0":
-			return false, nil
-		}
-		return false, errors.New("true or false")
+func readBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("true or false")
+}
+
+func boolean(field *bool) parser { return parse("bool", field, readBool) }
+
+// choice is a boolean whose default depends on other keys.
+func choice(field **bool) parser {
+	return parse("bool", field, func(text string) (*bool, error) {
+		on, err := readBool(text)
+		return &on, err
 	})
 }
 

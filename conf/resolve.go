@@ -24,11 +24,14 @@ func (c *Config) resolve() error {
 	if c.AdminListen == c.Listen && !strings.HasSuffix(c.Listen, ":0") {
 		c.AdminListen = ""
 	}
+	canWitness := c.Etcd.InEtcd() || c.Database().DSN == ""
+	c.Segment.Witness = canWitness
+	override(&c.Segment.Witness, c.Segment.witness)
 	plaintext := slices.ContainsFunc(c.Etcd.Endpoints, func(e string) bool { return strings.HasPrefix(e, "http://") })
 	return errors.Join(
 		must(c.Segment.Enabled || c.Snowflake.Enabled, "segment.enabled and snowflake.enabled are both false, which leaves nothing to serve"),
 		must(c.RESPListen == "" || c.Segment.Enabled, "resp.listen needs segment.enabled"),
-		must(!c.Segment.Witness || c.Etcd.InEtcd(), "segment.witness needs etcd.endpoints"),
+		must(!c.Segment.Witness || canWitness, "segment.witness needs etcd.endpoints"),
 		must((c.Etcd.User == "") == (c.Etcd.Password == ""), "etcd.user and etcd.password must be set together"),
 		must(!plaintext || c.Etcd.TLS == TLS{}, "etcd.tls is set, but an endpoint begins with http://; write https://"),
 		must(c.MySQL.DSN == "" || c.Postgres.DSN == "", "mysql.dsn and postgres.dsn are both set; keep one"),

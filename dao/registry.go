@@ -24,12 +24,12 @@ type Header struct {
 	Layout   Layout `json:"layout"`
 	Floor    int64  `json:"floor"` // every worker ID counts as reserved until this time
 
-	// An adoption, a recovery or a move writes these. The first release ignores them, and drops them
-	// when it writes a header.
-	Store   string `json:"store,omitempty"`   // the identity of the database that it serves
+	Store   string `json:"store,omitempty"`   // the identity of the database that it serves (rule V4)
 	Witness bool   `json:"witness,omitempty"` // if Store is set: the witness has every top
-	Trust   Trust  `json:"trust,omitzero"`
-	Moved   bool   `json:"moved,omitempty"` // it was retired by a move
+	// GainedAt is the fence that the database had before nodes turned the witness on. So a backup with it is ours.
+	GainedAt string `json:"gained_at,omitempty"`
+	Trust    Trust  `json:"trust,omitzero"`
+	Moved    bool   `json:"moved,omitempty"` // it was retired by a move
 }
 
 // Fence is the text that writes compare. It equals the identity only while the registry is in use.
@@ -71,27 +71,4 @@ type Registry interface {
 	// HoldLease refreshes the owner's lease, or creates it again.
 	HoldLease(ctx context.Context, w Worker, ttl time.Duration) error
 	DropLease(ctx context.Context, w Worker) error
-}
-
-// Pin is the hash of a biz's output.
-type Pin struct{ Code, Hash string }
-
-// Witness keeps, outside the SQL database, the top of all that each counter has issued (rule S6).
-type Witness interface {
-	// Top is 0 for a counter that the witness has not seen.
-	Top(ctx context.Context, counter string) (int64, error)
-	// Tops lists up to limit counters above after, in byte order, each with its top as MaxID.
-	Tops(ctx context.Context, after string, limit int) ([]Counter, error)
-	// RaiseTop records r.Last if the previous top is below r.First, and the registry still has
-	// this identity.
-	RaiseTop(ctx context.Context, identity, counter string, r Range) error
-	// Output is the hash that is pinned for a biz, or empty.
-	Output(ctx context.Context, code string) (string, error)
-	// PinOutput records a hash, if the biz has none yet.
-	PinOutput(ctx context.Context, identity, code, hash string) error
-	// Pins lists up to limit hashes above a code, in byte order.
-	Pins(ctx context.Context, after string, limit int) ([]Pin, error)
-	// Record raises many tops, named as Tops names them, and pins many outputs, if the registry still
-	// has this identity. It lowers and replaces nothing. After an error, it may have written some.
-	Record(ctx context.Context, identity string, tops []Counter, pins []Pin) error
 }

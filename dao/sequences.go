@@ -145,6 +145,8 @@ type Sequences interface {
 	Counter(ctx context.Context, code, period string) (Counter, error)
 	// Periods lists up to limit period rows above after, by code and then period.
 	Periods(ctx context.Context, after Counter, limit int) ([]Counter, error)
+	// PeriodsOf reads the period rows that have any of some codes, and any of some periods.
+	PeriodsOf(ctx context.Context, codes, periods []string) ([]Counter, error)
 	// SwapMaxID sets max_id and raises version by one, if the row still equals old and the
 	// settings still carry fence (rules S1 and A2). An Absent row is created, and a period's biz
 	// must still have old's Generation, as must the parent of a series. A hint that is not zero is stored too, where the row has a place for it.

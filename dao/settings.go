@@ -3,6 +3,7 @@ package dao
 import (
 	"context"
 	"strconv"
+	"strings"
 )
 
 // Location says where a registry lives. With no endpoints, it is in the SQL database.
@@ -75,6 +76,13 @@ func StripeFence(fence string, k int) string {
 	}
 	return fence + "/" + strconv.Itoa(k)
 }
+
+// WitnessFence is what a fence becomes when a deployment gains the witness under running nodes (rule V1). Nodes that
+// write the witness use it all along, and a store lets it pass for the fence that it came from. So only the others are barred.
+func WitnessFence(fence string) string { return "w" + PlainFence(fence) }
+
+// PlainFence is the reverse of WitnessFence. It leaves any other fence as it is.
+func PlainFence(fence string) string { return strings.TrimPrefix(fence, "w") }
 
 // MovedFence is the fence of every database that a deployment has moved out of.
 const MovedFence = "moved"

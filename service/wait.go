@@ -34,12 +34,17 @@ func (r Random) Backoff(failures int, limit time.Duration) time.Duration {
 }
 
 // Sleep pauses by the monotonic clock, and returns early with the context's error.
-func Sleep(ctx context.Context, d time.Duration) error {
+func Sleep(ctx context.Context, d time.Duration) error { return SleepUnless(ctx, d, nil) }
+
+// SleepUnless is Sleep that a Nudge cuts short.
+func SleepUnless(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 		return nil
+	case <-wake:
+		return ctx.Err()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

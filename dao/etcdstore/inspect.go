@@ -20,25 +20,20 @@ type Cluster struct {
 	Version     string
 	Size, Quota int64    // of the largest member, in bytes
 	Troubles    []string // alarms, and members that did not answer
-	Revision    int64
-	Compacted   bool // at least once
 }
 
 // Inspect asks every member, and checks the right to write. It writes nothing.
 func (s *Store) Inspect(ctx context.Context) (c Cluster, err error) {
 	// A read comes first, since that finds a member that answers.
-	_, err = s.get(ctx, "read an old revision", s.fenceKey(), clientv3.WithRev(1))
-	c.Compacted = errors.Is(err, rpctypes.ErrCompacted)
-	if err != nil && !c.Compacted {
+	if _, err := s.get(ctx, "read the registry", s.fenceKey()); err != nil {
 		return c, err
 	}
 	// etcd checks the rights for both branches of a transaction, whichever it takes.
 	never := clientv3.Compare(clientv3.Version(s.fenceKey()), "<", 0)
-	response, err := s.txn(ctx, "try the right to write", []clientv3.Cmp{never}, []clientv3.Op{clientv3.OpDelete(s.prefix + "probe")})
+	_, err = s.txn(ctx, "try the right to write", []clientv3.Cmp{never}, []clientv3.Op{clientv3.OpDelete(s.prefix + "probe")})
 	if err != nil {
 		return c, err
 	}
-	c.Revision = response.Header.Revision
 	for _, m := range s.members {
 		var status *clientv3.StatusResponse
 		ctx, cancel := context.WithTimeout(ctx, memberTimeout)

@@ -5,8 +5,8 @@
 //	registry/fence             the identity while the registry is in use; writes compare it
 //	registry/worker/<id>       JSON: the permanent record
 //	registry/lease/<owner>     attached to the owner's lease
-//	witness/<counter>          the top, as 19 digits, since etcd compares bytes
-//	output/<biz>               a hash of how the biz writes its numbers
+//	compacted                  the revision up to which nodes last compacted etcd
+//	witness/, output/, marks/  the witness; see service/witness
 //	report/<key>               what a node says of itself; see service/cluster
 package etcdstore
 
@@ -32,7 +32,7 @@ type Config struct {
 	TLS            *tls.Config
 }
 
-// Store implements dao.Registry, dao.Witness and dao.Reports.
+// Store implements dao.Registry, dao.Witness, dao.History and dao.Reports.
 type Store struct {
 	cfg    Config
 	prefix string

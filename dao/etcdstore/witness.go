@@ -2,9 +2,6 @@ package etcdstore
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strconv"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -12,80 +9,65 @@ import (
 	"github.com/idmint/idmint/dao"
 )
 
-func (s *Store) witnessKey(counter string) string { return s.prefix + "witness/" + counter }
-
-func padded(n int64) string { return fmt.Sprintf("%019d", n) }
-
-// Top implements dao.Witness.
-func (s *Store) Top(ctx context.Context, counter string) (int64, error) {
-	response, err := s.get(ctx, "read the witness", s.witnessKey(counter))
-	if err != nil || len(response.Kvs) == 0 {
-		return 0, err
-	}
-	top, err := strconv.ParseInt(string(response.Kvs[0].Value), 10, 64)
-	return top, malformed(response.Kvs[0], err)
+func (s *Store) entry(kv *mvccpb.KeyValue) dao.Entry {
+	return dao.Entry{Key: string(kv.Key[len(s.prefix):]), Value: string(kv.Value), Revision: kv.ModRevision}
 }
 
-// list reads a page of the keys under a prefix.
-func (s *Store) list(ctx context.Context, prefix, after string, limit int) ([]*mvccpb.KeyValue, error) {
+// Entries implements dao.Witness.
+func (s *Store) Entries(ctx context.Context, keys ...string) ([]dao.Entry, error) {
+	reads := make([]clientv3.Op, len(keys))
+	for i, key := range keys {
+		reads[i] = clientv3.OpGet(s.prefix + key)
+	}
+	response, err := s.txn(ctx, "read the witness", nil, reads)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]dao.Entry, len(keys))
+	for i, key := range keys {
+		entries[i].Key = key
+		for _, kv := range response.Responses[i].GetResponseRange().Kvs {
+			entries[i] = s.entry(kv)
+		}
+	}
+	return entries, nil
+}
+
+// Scan implements dao.Witness.
+func (s *Store) Scan(ctx context.Context, prefix, after string, limit int) ([]dao.Entry, error) {
+	prefix = s.prefix + prefix
 	response, err := s.get(ctx, "list the witness", prefix+after+"\x00",
 		clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix)), clientv3.WithLimit(int64(limit)))
 	if err != nil {
 		return nil, err
 	}
-	return response.Kvs, nil
+	entries := make([]dao.Entry, len(response.Kvs))
+	for i, kv := range response.Kvs {
+		entries[i] = s.entry(kv)
+	}
+	return entries, nil
 }
 
-// Tops implements dao.Witness.
-func (s *Store) Tops(ctx context.Context, after string, limit int) ([]dao.Counter, error) {
-	kvs, err := s.list(ctx, s.witnessKey(""), after, limit)
-	tops := make([]dao.Counter, len(kvs))
-	for i, kv := range kvs {
-		top, err := strconv.ParseInt(string(kv.Value), 10, 64)
-		if err != nil {
-			return nil, malformed(kv, err)
+// Apply implements dao.Witness.
+func (s *Store) Apply(ctx context.Context, identity string, w dao.Write) (int64, error) {
+	var when []clientv3.Cmp
+	for _, c := range w.If {
+		key := s.prefix + c.Key
+		if c.Below == "" {
+			when = append(when, clientv3.Compare(clientv3.ModRevision(key), "=", c.Revision))
+			continue
 		}
-		tops[i] = dao.Counter{Code: string(kv.Key[len(s.witnessKey("")):]), MaxID: top}
+		when = append(when, clientv3.Compare(clientv3.Value(key), "<", c.Below))
+		if c.Above != "" {
+			when = append(when, clientv3.Compare(clientv3.Value(key), ">", c.Above))
+		}
 	}
-	return tops, err
-}
-
-// RaiseTop implements dao.Witness.
-func (s *Store) RaiseTop(ctx context.Context, identity, counter string, r dao.Range) error {
-	key := s.witnessKey(counter)
-	raise := put(key, padded(r.Last))
-	// Comparing a value fails on a missing key, so that case needs a comparison of its own.
-	_, err := s.fenced(ctx, "write the witness", identity, raise, clientv3.Compare(clientv3.Value(key), "<", padded(r.First)))
-	if errors.Is(err, dao.ErrConflict) {
-		_, err = s.fenced(ctx, "write the witness", identity, raise, clientv3.Compare(clientv3.CreateRevision(key), "=", 0))
+	var writes []clientv3.Op
+	for _, e := range w.Put {
+		writes = append(writes, clientv3.OpPut(s.prefix+e.Key, e.Value))
 	}
-	return err
-}
-
-func (s *Store) outputKey(code string) string { return s.prefix + "output/" + code }
-
-// Output implements dao.Witness.
-func (s *Store) Output(ctx context.Context, code string) (string, error) {
-	response, err := s.get(ctx, "read the witness", s.outputKey(code))
-	if err != nil || len(response.Kvs) == 0 {
-		return "", err
+	for _, key := range w.Delete {
+		writes = append(writes, clientv3.OpDelete(s.prefix+key))
 	}
-	return string(response.Kvs[0].Value), nil
-}
-
-// PinOutput implements dao.Witness.
-func (s *Store) PinOutput(ctx context.Context, identity, code, hash string) error {
-	key := s.outputKey(code)
-	_, err := s.fenced(ctx, "write the witness", identity, put(key, hash), clientv3.Compare(clientv3.CreateRevision(key), "=", 0))
-	return err
-}
-
-// Pins implements dao.Witness.
-func (s *Store) Pins(ctx context.Context, after string, limit int) ([]dao.Pin, error) {
-	kvs, err := s.list(ctx, s.outputKey(""), after, limit)
-	pins := make([]dao.Pin, len(kvs))
-	for i, kv := range kvs {
-		pins[i] = dao.Pin{Code: string(kv.Key[len(s.outputKey("")):]), Hash: string(kv.Value)}
-	}
-	return pins, err
+	return s.fenced(ctx, "write the witness", identity, writes, when...)
 }

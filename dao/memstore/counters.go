@@ -52,13 +52,28 @@ func (s *Store) Periods(_ context.Context, after dao.Counter, limit int) ([]dao.
 	return periods[:min(limit, len(periods))], nil
 }
 
+// PeriodsOf implements dao.Sequences.
+func (s *Store) PeriodsOf(_ context.Context, codes, periods []string) (found []dao.Counter, _ error) {
+	defer s.lock()()
+	for _, c := range s.tables.periods {
+		if slices.Contains(codes, c.Code) && slices.Contains(periods, c.Period) {
+			found = append(found, c)
+		}
+	}
+	return found, nil
+}
+
+func (s *Store) bars(fence string) bool {
+	return s.tables.settings.Fence != fence && s.tables.settings.Fence != dao.PlainFence(fence)
+}
+
 // SwapMaxID implements dao.Sequences.
 func (s *Store) SwapMaxID(_ context.Context, fence string, old dao.Counter, maxID int64, hint dao.Hint) error {
 	defer s.lock()()
 	c := s.counter(old.Code, old.Period)
 	outdated := old.Period != "" && old.Generation != s.tables.bizs[old.Code].Generation
 	outdated = outdated || s.parentChanged(old)
-	if c.MaxID != old.MaxID || c.Version != old.Version || outdated || fence != s.tables.settings.Fence {
+	if c.MaxID != old.MaxID || c.Version != old.Version || outdated || s.bars(fence) {
 		return dao.ErrConflict
 	}
 	s.write(c, maxID, hint)
@@ -71,7 +86,7 @@ func (s *Store) Increment(_ context.Context, fence string, by dao.Increment) (in
 	c, row := s.counter(by.Code, by.Period), s.tables.bizs[by.Code]
 	strides := max(c.MaxID, by.Above) / by.Stride
 	live := row.Generation == by.Generation && !row.Halted && !row.Deleted && row.Ceiling >= by.Ceiling && !s.parentChanged(by.Counter)
-	if c.Version == dao.Absent || !live || strides > by.Ceiling/by.Stride-by.N || fence != s.tables.settings.Fence {
+	if c.Version == dao.Absent || !live || strides > by.Ceiling/by.Stride-by.N || s.bars(fence) {
 		return 0, dao.ErrConflict
 	}
 	s.write(c, (strides+by.N)*by.Stride, by.Hint)
@@ -87,7 +102,7 @@ func (s *Store) parentChanged(c dao.Counter) bool {
 func (s *Store) AddSeries(_ context.Context, fence string, row dao.Biz, most int64) error {
 	defer s.lock()()
 	full := s.tables.bizs[row.Parent].SeriesCount >= most
-	if s.counter(row.Code, "").Version != row.Version || s.parentChanged(row.Counter) || full || fence != s.tables.settings.Fence {
+	if s.counter(row.Code, "").Version != row.Version || s.parentChanged(row.Counter) || full || s.bars(fence) {
 		return dao.ErrConflict
 	}
 	row.Version, row.ParentGeneration, row.UpdateTime = row.Version+1, 0, time.Now().UTC()

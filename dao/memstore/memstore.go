@@ -25,8 +25,9 @@ type Store struct {
 	revision int64
 	workers  map[int64]dao.Worker
 	leases   map[string]time.Time
-	tops     map[string]int64
-	outputs  map[string]string
+	entries  map[string]dao.Entry
+
+	isFile, original bool
 }
 
 // Dump is a backup of what the SQL database holds, when the registry is elsewhere.
@@ -47,7 +48,7 @@ type change struct {
 func New() *Store {
 	return &Store{
 		tables:  Dump{bizs: map[string]dao.Biz{}, periods: map[[2]string]dao.Counter{}, changes: []change{{}}},
-		workers: map[int64]dao.Worker{}, leases: map[string]time.Time{}, tops: map[string]int64{}, outputs: map[string]string{},
+		workers: map[int64]dao.Worker{}, leases: map[string]time.Time{}, entries: map[string]dao.Entry{},
 	}
 }
 
@@ -85,7 +86,7 @@ func (s *Store) Become(other *Store) {
 	defer s.lock()()
 	defer other.lock()()
 	s.tables, s.header, s.revision, s.tokens = other.tables.clone(), other.header, other.revision, max(s.tokens, other.tokens)
-	s.workers, s.tops, s.outputs = maps.Clone(other.workers), maps.Clone(other.tops), maps.Clone(other.outputs)
+	s.workers, s.entries, s.original = maps.Clone(other.workers), maps.Clone(other.entries), false
 	clear(s.leases)
 }
 

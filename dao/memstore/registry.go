@@ -1,7 +1,6 @@
 package memstore
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -74,81 +73,4 @@ func (s *Store) DropLease(_ context.Context, w dao.Worker) error {
 func (s *Store) RevokeLeases() {
 	defer s.lock()()
 	clear(s.leases)
-}
-
-// Top implements dao.Witness.
-func (s *Store) Top(_ context.Context, counter string) (int64, error) {
-	defer s.lock()()
-	return s.tops[counter], nil
-}
-
-// Tops implements dao.Witness.
-func (s *Store) Tops(_ context.Context, after string, limit int) ([]dao.Counter, error) {
-	defer s.lock()()
-	var tops []dao.Counter
-	for _, counter := range slices.Sorted(maps.Keys(s.tops)) {
-		if counter > after && len(tops) < limit {
-			tops = append(tops, dao.Counter{Code: counter, MaxID: s.tops[counter]})
-		}
-	}
-	return tops, nil
-}
-
-// RaiseTop implements dao.Witness.
-func (s *Store) RaiseTop(_ context.Context, identity, counter string, r dao.Range) error {
-	defer s.lock()()
-	if s.header.Fence() != identity {
-		return dao.ErrRegistryChanged
-	}
-	if top, seen := s.tops[counter]; seen && top >= r.First {
-		return dao.ErrConflict
-	}
-	s.tops[counter] = r.Last
-	return nil
-}
-
-// Output implements dao.Witness.
-func (s *Store) Output(_ context.Context, code string) (string, error) {
-	defer s.lock()()
-	return s.outputs[code], nil
-}
-
-// PinOutput implements dao.Witness.
-func (s *Store) PinOutput(_ context.Context, identity, code, hash string) error {
-	defer s.lock()()
-	if s.header.Fence() != identity {
-		return dao.ErrRegistryChanged
-	}
-	if s.outputs[code] != "" {
-		return dao.ErrConflict
-	}
-	s.outputs[code] = hash
-	return nil
-}
-
-// Pins implements dao.Witness.
-func (s *Store) Pins(_ context.Context, after string, limit int) ([]dao.Pin, error) {
-	defer s.lock()()
-	var pins []dao.Pin
-	for _, code := range slices.Sorted(maps.Keys(s.outputs)) {
-		if code > after && len(pins) < limit {
-			pins = append(pins, dao.Pin{Code: code, Hash: s.outputs[code]})
-		}
-	}
-	return pins, nil
-}
-
-// Record implements dao.Witness.
-func (s *Store) Record(_ context.Context, identity string, tops []dao.Counter, pins []dao.Pin) error {
-	defer s.lock()()
-	if s.header.Fence() != identity {
-		return dao.ErrRegistryChanged
-	}
-	for _, top := range tops {
-		s.tops[top.Code] = max(s.tops[top.Code], top.MaxID)
-	}
-	for _, pin := range pins {
-		s.outputs[pin.Code] = cmp.Or(s.outputs[pin.Code], pin.Hash)
-	}
-	return nil
 }

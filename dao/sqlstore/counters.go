@@ -33,7 +33,7 @@ func (s *Store) update(c dao.Counter, fence string, hint dao.Hint, set string, a
 		q.Text = "UPDATE idmint_period" + set
 		q = q.And("period = ?", c.Period)
 	}
-	return q.And(s.fenced(), deploymentRow, fence)
+	return s.fenced(q, deploymentRow, fence)
 }
 
 func (s *Store) takesHint(c dao.Counter, hint dao.Hint) bool {
@@ -49,7 +49,7 @@ func (s *Store) noteMissingColumn(err error) {
 
 // SwapFenced runs a guarded write of a counter in another table, if the settings still carry fence.
 func (s *Store) SwapFenced(ctx context.Context, fence string, q Statement) error {
-	q = q.And(s.fenced(), deploymentRow, fence)
+	q = s.fenced(q, deploymentRow, fence)
 	return s.swapped("write max_id", s.DB(ctx).Exec(q.Text, q.Args...))
 }
 
@@ -81,7 +81,7 @@ func (s *Store) Periods(ctx context.Context, after dao.Counter, limit int) ([]da
 		// Two ranges of the key, since not every database finds them in one condition.
 		page := func(condition string, args ...any) error {
 			var found []dao.Counter
-			err := db.Table("idmint_period").Select("biz_code AS code, period, max_id, version").Where(condition, args...).
+			err := periodRows(db).Where(condition, args...).
 				Order("biz_code, period").Limit(limit - len(periods)).Scan(&found).Error
 			periods = append(periods, found...)
 			return err
@@ -92,6 +92,18 @@ func (s *Store) Periods(ctx context.Context, after dao.Counter, limit int) ([]da
 		return page("biz_code > ?", after.Code)
 	})
 	return periods, s.Fail("list the periods", err)
+}
+
+// PeriodsOf implements dao.Sequences.
+func (s *Store) PeriodsOf(ctx context.Context, codes, periods []string) (found []dao.Counter, err error) {
+	err = s.Read(ctx, func(db *gorm.DB) error {
+		return periodRows(db).Where("biz_code IN ? AND period IN ?", codes, periods).Scan(&found).Error
+	})
+	return found, s.Fail("read the periods", err)
+}
+
+func periodRows(db *gorm.DB) *gorm.DB {
+	return db.Table("idmint_period").Select("biz_code AS code, period, max_id, version")
 }
 
 // SwapMaxID implements dao.Sequences.
@@ -120,7 +132,7 @@ func (s *Store) insert(c dao.Counter, fence string, maxID int64, hint dao.Hint) 
 	}
 	text := "INSERT INTO " + table + " (" + columns + ", version, update_time) SELECT " + strings.Repeat("?, ", len(args)) + "0, " + s.engine.Now +
 		" FROM idmint_settings WHERE name = ?"
-	return Statement{text, append(args, deploymentRow)}.And(s.fenced(), deploymentRow, fence)
+	return s.fenced(Statement{text, append(args, deploymentRow)}, deploymentRow, fence)
 }
 
 // Increment implements dao.Sequences.

@@ -73,10 +73,11 @@ func (s *Store) SwapWorker(ctx context.Context, identity string, old, next dao.W
 			SELECT ?, ?, ?, ?, ?, ?, ? FROM idmint_settings WHERE name = ? AND stamp = ?`+s.engine.FenceLock(),
 			old.ID, revision, next.Owner, next.Node, next.ClaimOrder, next.LastSeen, next.ReservedUntil, registryRow, identity)
 	} else {
-		result = db.Exec(`UPDATE idmint_worker SET revision = ?, owner = ?, node = ?, claim_order = ?, last_seen = ?, reserved_until = ?
-			WHERE worker_id = ? AND revision = ? AND owner = ? AND `+s.fenced(),
-			revision, next.Owner, next.Node, next.ClaimOrder, next.LastSeen, next.ReservedUntil,
-			old.ID, old.Revision, old.Owner, registryRow, identity)
+		q := s.fenced(Statement{`UPDATE idmint_worker SET revision = ?, owner = ?, node = ?, claim_order = ?, last_seen = ?, reserved_until = ?
+			WHERE worker_id = ? AND revision = ? AND owner = ?`,
+			[]any{revision, next.Owner, next.Node, next.ClaimOrder, next.LastSeen, next.ReservedUntil, old.ID, old.Revision, old.Owner},
+		}, registryRow, identity)
+		result = db.Exec(q.Text, q.Args...)
 	}
 	err := s.swapped("write a worker", result)
 	if errors.Is(err, dao.ErrConflict) {

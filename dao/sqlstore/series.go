@@ -41,8 +41,8 @@ func (s *Store) AddSeries(ctx context.Context, fence string, row dao.Biz, most i
 		"max_id": row.MaxID, "floor": row.Floor, "floor_time": row.FloorTime, "step": row.Step, "max_step": row.MaxStep, "ceiling": row.Ceiling,
 		"mode": row.Mode, "deleted": false, "version": row.Version + 1, "update_time": gorm.Expr(s.engine.Now),
 	}
-	count := Statement{countInParent, []any{1, row.Parent}}.
-		And("generation = ? AND NOT deleted AND series_count < ?", row.ParentGeneration, most).And(s.fenced(), deploymentRow, fence)
+	count := Statement{countInParent, []any{1, row.Parent}}.And("generation = ? AND NOT deleted AND series_count < ?", row.ParentGeneration, most)
+	count = s.fenced(count, deploymentRow, fence)
 	err := s.transaction(ctx, func(tx *gorm.DB) error {
 		written := tx.Table("idmint_sequence")
 		if row.Version == dao.Absent {

@@ -108,10 +108,9 @@ func (s *Store) transaction(ctx context.Context, run func(*gorm.DB) error) error
 	}, &sql.TxOptions{Isolation: s.engine.Isolation})
 }
 
-// fenced is a condition that holds while a settings row, the first argument, carries a fence,
-// the second.
-func (s *Store) fenced() string {
-	return "EXISTS (SELECT 1 FROM idmint_settings WHERE name = ? AND stamp = ?" + s.engine.FenceLock() + ")"
+// fenced adds a condition that holds while a settings row carries a fence, or its dao.PlainFence.
+func (s *Store) fenced(q Statement, row, fence string) Statement {
+	return q.And("EXISTS (SELECT 1 FROM idmint_settings WHERE name = ? AND stamp IN (?, ?)"+s.engine.FenceLock()+")", row, fence, dao.PlainFence(fence))
 }
 
 // Ping connects, if there is no connection yet.

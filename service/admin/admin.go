@@ -60,10 +60,11 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 	ctx, cancel := context.WithTimeout(ctx, a.cfg.RequestTimeout)
 	defer cancel()
 	if a.cfg.Witness != nil {
-		create.Pinned, err = a.cfg.Witness.Output(ctx, code)
+		pinned, err := a.cfg.Witness.OutputsOf(ctx, code)
 		if err != nil {
-			return dao.Biz{}, service.Unavailable("the witness in etcd", err)
+			return dao.Biz{}, err
 		}
+		create.Pinned = pinned[0]
 	}
 	if fields.Series == nil && strings.Contains(code, ":") {
 		rows, err := a.withPrefixes(ctx, code)
@@ -72,7 +73,12 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 		}
 		create.Parent = liveParent(code, rows)
 	}
-	return a.change(ctx, "biz created", code, create)
+	if create.Parent != nil {
+		if err := a.roomForSeries(1); err != nil {
+			return dao.Biz{}, err
+		}
+	}
+	return a.raise(ctx, "biz created", code, create)
 }
 
 // Update changes a biz.
@@ -80,7 +86,11 @@ func (a *Admin) Update(ctx context.Context, code string, fields biz.Fields) (Cha
 	if err := a.checkMode(fields); err != nil {
 		return Changed{}, err
 	}
-	row, err := a.change(ctx, "biz changed", code, biz.Update{Fields: fields})
+	change := a.change
+	if fields.MaxID != nil {
+		change = a.raise
+	}
+	row, err := change(ctx, "biz changed", code, biz.Update{Fields: fields})
 	if err != nil || fields.Halted == nil {
 		return Changed{Biz: row}, err
 	}
@@ -105,6 +115,22 @@ func (a *Admin) Delete(ctx context.Context, code string) error {
 }
 
 func (a *Admin) change(ctx context.Context, event, code string, change biz.Change) (dao.Biz, error) {
+	row, err := a.write(ctx, event, code, change)
+	return a.followed(ctx, row), err
+}
+
+// raise is change for a new biz or a lift, which is acknowledged only once the witness has it (rule V3).
+func (a *Admin) raise(ctx context.Context, event, code string, change biz.Change) (dao.Biz, error) {
+	row, err := a.write(ctx, event, code, change)
+	if err != nil {
+		return row, err
+	}
+	var news witnessNews
+	news.add(a.cfg.Table, row)
+	return a.followed(ctx, row), a.tellWitness(ctx, news)
+}
+
+func (a *Admin) write(ctx context.Context, event, code string, change biz.Change) (dao.Biz, error) {
 	code, err := biz.ParseCodeIn(a.cfg.Table, code)
 	if err != nil {
 		return dao.Biz{}, err
@@ -122,7 +148,7 @@ func (a *Admin) change(ctx context.Context, event, code string, change biz.Chang
 	a.log.Info(event, zap.String("biz", code), zap.String("actor", dao.ActorOf(ctx)), zap.Int64("max_id", row.MaxID), zap.Int64("step", row.Step),
 		zap.Int64("max_step", row.MaxStep), zap.Int64("ceiling", row.Ceiling), zap.String("mode", row.Mode), zap.Bool("halted", row.Halted),
 		zap.String("features", row.Features))
-	return a.followed(ctx, row), nil
+	return row, nil
 }
 
 // try says why a change of a row would be refused.

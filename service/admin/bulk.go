@@ -10,6 +10,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/heal"
 )
 
 // BulkTimeout bounds a change of many bizs, and so the time for which it locks rows.
@@ -20,7 +21,7 @@ type refusedChange struct{ code, detail string }
 
 func (r *refusedChange) Error() string { return r.detail }
 
-// changeAll changes many bizs and raises some periods, all or none.
+// changeAll changes many bizs and raises some periods, all or none. It tells the witness of new bizs and of lifts.
 func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, periods []dao.Counter, progress func(done int)) error {
 	if len(changes) == 0 {
 		return nil
@@ -32,8 +33,12 @@ func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, pe
 	}
 	codes := slices.Sorted(maps.Keys(changes)) // the order of the index, which is the quickest to write
 	in, done := a.inputs(), 0
+	var news witnessNews
 	err := a.store.ChangeAll(ctx, codes, func(old dao.Biz, found bool) (dao.Biz, error) {
 		done, _ = slices.BinarySearch(codes, old.Code) // a store may begin again
+		if done == 0 {
+			news = witnessNews{}
+		}
 		done++
 		if done%service.PageSize == 0 || done == len(codes) {
 			progress(done)
@@ -42,6 +47,9 @@ func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, pe
 		if err != nil {
 			return next, &refusedChange{old.Code, service.Detail(err)}
 		}
+		if heal.Known(next) != heal.Known(old) || !found || next.MaxID > old.MaxID {
+			news.add(a.cfg.Table, next)
+		}
 		return next, nil
 	}, periods)
 	if errors.Is(err, dao.ErrNoColumn) { // such a table is written a row at a time
@@ -49,6 +57,8 @@ func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, pe
 	}
 	if err == nil {
 		_ = a.catalog.Reload(ctx, codes) // this node follows at once, or else at its next poll
+		news.addPeriods(periods)
+		return a.tellWitness(ctx, news)
 	}
 	if _, refused := errors.AsType[*refusedChange](err); refused {
 		return err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // Export visits every biz and series under a prefix, and then the periods of those with a pattern. Each max_id is the highest
@@ -78,11 +78,19 @@ func (a *Admin) witnessed(ctx context.Context) (tops, error) {
 	if a.cfg.Witness == nil {
 		return all, nil
 	}
-	err := reserve.EachTop(ctx, a.cfg.Witness, func(top dao.Counter) {
+	err := service.Walk(ctx, a.cfg.Witness.Tops, func(top witness.Top) error {
 		key := [2]string{top.Code, top.Period}
 		all[key] = max(all[key], top.MaxID)
+		return nil
 	})
-	return all, service.Unavailable("the witness in etcd", err)
+	if err == nil {
+		err = service.Walk(ctx, a.cfg.Witness.Marks, func(known witness.Biz) error {
+			key := [2]string{known.Code, ""}
+			all[key] = max(all[key], known.Floor)
+			return nil
+		})
+	}
+	return all, err
 }
 
 // raiseToTops gives each row the highest max_id that a stripe, or rule S5, has for it.

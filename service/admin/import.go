@@ -9,14 +9,11 @@ import (
 	"strings"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 )
-
-const pinsAtOnce = 32
 
 // Progress hears how far the phase "check" or "write" has got.
 type Progress func(phase string, done, total int)
@@ -31,6 +28,8 @@ type importer struct {
 	report      Report
 	changes     map[string]biz.Change
 	raised      []dao.Counter
+	repeated    witnessNews // the lifts that the table has already, perhaps from an import that the witness missed
+	newSeries   int64
 	halts       []string // the bizs that the file halts or resumes
 	stillHalted int      // those that a recovery has halted
 }
@@ -52,12 +51,15 @@ func (a *Admin) Import(ctx context.Context, rows []biz.Row, dryRun bool, progres
 	if im.stillHalted > 0 {
 		im.note("Bizs that a recovery has halted stay halted: %d. Resume each with `%s`.", im.stillHalted, biz.ResumeCommand("CODE"))
 	}
-	if err := im.errs.Err(); err != nil || dryRun {
+	if err := cmp.Or(im.errs.Err(), a.roomForSeries(im.newSeries)); err != nil || dryRun {
 		return im.report, err
 	}
 	err := a.changeAll(ctx, im.changes, im.raised, func(done int) { progress("write", done, len(im.changes)) })
 	if refused, ok := errors.AsType[*refusedChange](err); ok {
 		err = biz.LineErrors{{Line: im.rows[refused.code].Line, Detail: refused.detail}}.Err()
+	}
+	if err == nil {
+		err = a.tellWitness(ctx, im.repeated)
 	}
 	if err != nil {
 		return Report{}, err
@@ -142,10 +144,10 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 	if err != nil {
 		return err
 	}
-	for i, code := range codes {
+	for _, code := range codes {
 		old, found := stored[code]
 		old.Code = code
-		change := biz.Import{Row: im.rows[code], Pinned: pins[i], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0}
+		change := biz.Import{Row: im.rows[code], Pinned: pins[code], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0}
 		next, err := biz.Apply(old, found, change, im.inputs())
 		if err != nil {
 			im.errs.Add(im.rows[code].Line, service.Detail(err))
@@ -161,6 +163,12 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 		if next != old {
 			im.changes[code] = change
 		}
+		if found && im.rows[code].MaxID != nil && next.MaxID == old.MaxID && *im.rows[code].MaxID > 0 {
+			im.repeated.add(im.cfg.Table, old)
+		}
+		if next.Parent != old.Parent {
+			im.newSeries++
+		}
 		if found && next.Halted != old.Halted {
 			im.halts = append(im.halts, code)
 		}
@@ -173,17 +181,18 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 }
 
 // pins asks the witness for the output of each biz that the table has no definition of.
-func (im *importer) pins(ctx context.Context, codes []string, stored map[string]dao.Biz) ([]string, error) {
-	pins := make([]string, len(codes))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(pinsAtOnce)
-	for i, code := range codes {
-		if row, found := stored[code]; (!found || biz.UnknownOutput(row)) && im.cfg.Witness != nil {
-			group.Go(func() (err error) {
-				pins[i], err = service.Bounded(ctx, func(ctx context.Context) (string, error) { return im.cfg.Witness.Output(ctx, code) })
-				return err
-			})
-		}
+func (im *importer) pins(ctx context.Context, codes []string, stored map[string]dao.Biz) (map[string]string, error) {
+	if im.cfg.Witness == nil {
+		return nil, nil
 	}
-	return pins, service.Unavailable("the witness in etcd", group.Wait())
+	undefined := slices.DeleteFunc(slices.Clone(codes), func(code string) bool {
+		row, found := stored[code]
+		return found && !biz.UnknownOutput(row)
+	})
+	hashes, err := im.cfg.Witness.OutputsOf(ctx, undefined...)
+	pins := make(map[string]string, len(hashes))
+	for i, hash := range hashes {
+		pins[undefined[i]] = hash
+	}
+	return pins, err
 }

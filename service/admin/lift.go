@@ -13,6 +13,7 @@ import (
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/census"
 	"github.com/idmint/idmint/service/deployment"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // Loss describes a restore of the database.
@@ -57,7 +58,7 @@ func (a *Admin) LiftAll(ctx context.Context, loss Loss, dryRun bool) ([]Lift, er
 		}
 		if e.Row.Parent != "" && loss.Code == "" { // a series follows the lift of its parent
 			if e.Lags() {
-				changes[e.Row.Code], periods = biz.Raise{To: e.Top}, append(periods, e.Behind...)
+				changes[e.Row.Code], periods = e.Raise(), append(periods, e.Behind...)
 			}
 			continue
 		}
@@ -94,7 +95,7 @@ func (a *Admin) LiftAtLeast(ctx context.Context, code string, n int64, dryRun bo
 	if dryRun {
 		err = a.try(ctx, old.Code, biz.AtLeast{N: n})
 	} else {
-		_, err = a.change(ctx, "biz lifted", code, biz.AtLeast{N: n})
+		_, err = a.raise(ctx, "biz lifted", code, biz.AtLeast{N: n})
 	}
 	return Lift{Code: old.Code, MaxID: old.MaxID, Margin: max(n-old.MaxID, 0), Fits: true}, err
 }
@@ -111,7 +112,7 @@ func (a *Admin) reached(ctx context.Context, loss Loss) ([]*census.Entry, error)
 	if loss.Code == "" {
 		from := census.Sources{Main: a.store, Others: stripes}
 		if a.cfg.Witness != nil {
-			from.Witnesses = []dao.Witness{a.cfg.Witness}
+			from.Witnesses = []*witness.Witness{a.cfg.Witness}
 		}
 		return census.Take(ctx, from)
 	}

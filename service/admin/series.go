@@ -56,13 +56,22 @@ func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, e
 	}
 	err = service.Pages(ctx, list, func(rows []dao.Biz) error {
 		changes := map[string]biz.Change{}
+		var kept witnessNews
 		for _, row := range rows {
 			if keep.Changes(row) {
 				changes[row.Code] = keep
+			} else {
+				kept.add(a.cfg.Table, row)
 			}
 		}
-		return a.changeAll(ctx, changes, nil, func(int) {})
+		if err := a.changeAll(ctx, changes, nil, func(int) {}); err != nil {
+			return err
+		}
+		return a.tellWitness(ctx, kept)
 	})
+	if err == nil { // first, or the database would seem to have lost the floor
+		err = a.endFloorInWitness(ctx, parent)
+	}
 	if err == nil {
 		_, err = a.change(ctx, "floor ended", parent.Code, end)
 	}

@@ -27,6 +27,8 @@ const (
 	ClockOffline    Kind = "clock_offline"
 	LayoutEnding    Kind = "layout_ending"
 	Rewound         Kind = "database_rewound"
+	BizLost         Kind = "biz_lost"
+	EtcdFilling     Kind = "etcd_filling"
 	Exhausted       Kind = "exhausted"
 	NearCeiling     Kind = "near_ceiling"
 	ReserveFailing  Kind = "reserve_failing"
@@ -37,12 +39,14 @@ const (
 func Kinds() []Kind {
 	return []Kind{
 		DatabaseDown, StripeDown, RegistryDown, RedisDown, SettingsChanged, RegistryChanged, NoWorker, ClockOffline, LayoutEnding, Rewound,
-		Exhausted, NearCeiling, ReserveFailing, CoverShort,
+		BizLost, EtcdFilling, Exhausted, NearCeiling, ReserveFailing, CoverShort,
 	}
 }
 
 // Warns is true of a condition under which nothing fails yet.
-func (k Kind) Warns() bool { return k == NearCeiling || k == CoverShort || k == LayoutEnding }
+func (k Kind) Warns() bool {
+	return k == NearCeiling || k == CoverShort || k == LayoutEnding || k == EtcdFilling
+}
 
 // maxPerKind bounds the board. One restore can rewind every biz at once.
 const maxPerKind = 100

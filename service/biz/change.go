@@ -46,7 +46,7 @@ func (in Inputs) floorTime(row dao.Biz) int64 {
 //  1. The max_id of a counter is never lowered, and a deleted biz keeps its row (S3).
 //  2. The output stays the same for life, as IDs of two outputs could collide.
 //  3. If a range that a node holds is no longer fit to issue, DropGeneration gets a random value (S7, R4).
-//  4. A biz that a recovery could not lift stays halted until an operator lifts it by name (R3).
+//  4. A biz that went back in time, or that a recovery could not lift, stays halted until an operator lifts it by name (S5, R3).
 func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 	proposed, err := change.edit(old, found, in)
 	if err != nil {
@@ -62,6 +62,9 @@ func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 	}
 	if found && !UnknownOutput(old) && next.Output != old.Output {
 		return old, outputIsFixed(old)
+	}
+	if old.RewoundFrom > 0 && !proposed.resumes {
+		next.Halted, next.RewoundFrom = true, max(next.RewoundFrom, old.RewoundFrom)
 	}
 	if Unrecovered(old) && !proposed.resumes {
 		next = haltUnrecovered(next, old.RewoundFrom)
@@ -107,6 +110,10 @@ type Delete struct{}
 func (Delete) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	if row.Parent != "" {
 		return proposal{}, service.Invalid("%q is a series, whose count is kept for ever; to stop all the series, delete or halt biz %q", row.Code, row.Parent)
+	}
+	if found && IsLost(row) { // which ends its alarm
+		row.Description = "deleted after the database had lost it"
+		return proposal{Biz: row}, nil
 	}
 	err := editable(row, found)
 	row.Deleted = true

@@ -145,6 +145,7 @@ func (r Recover) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
 		row = LostRow(row.Code)
 	}
 	row.Hint = dao.Hint{}
+	resumes := false
 	switch {
 	case r.Basis == Halt:
 		row = haltUnrecovered(row, r.From)
@@ -158,10 +159,10 @@ func (r Recover) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
 		}
 		row.Floor, row.FloorTime = row.MaxID, in.floorTime(row)
 		if row.RewoundFrom > 0 && row.MaxID >= row.RewoundFrom {
-			row.RewoundFrom, row.Halted = 0, false
+			row.RewoundFrom, row.Halted, resumes = 0, false, !Unrecovered(row)
 		}
 	}
-	return proposal{Biz: row, drop: true}, nil
+	return proposal{Biz: row, drop: true, resumes: resumes}, nil
 }
 
 // haltUnrecovered halts a biz in a way that the first release can neither serve nor edit (rule R3).

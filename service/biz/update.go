@@ -40,13 +40,11 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 
 // Merge is Update from a file. It takes a max_id that is not above the row's. That still becomes the
 // floor, since nodes may hold lower numbers, which are now said to be taken. A file may be older
-// than a restore, so it never ends a recovery's halt (rule R3).
+// than a restore, or hold only one node's top, so it never ends the halt that followed (rules S5 and R3).
 type Merge struct{ Fields }
 
 func (m Merge) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
-	if Unrecovered(old) {
-		old.RewoundFrom = 0 // so that the other fields are taken. Apply puts the halt back
-	}
+	old.RewoundFrom = 0 // so that the other fields are taken. Apply puts the halt back
 	if m.MaxID == nil || *m.MaxID < 0 || *m.MaxID > old.MaxID {
 		return Update(m).edit(old, found, in)
 	}

@@ -33,6 +33,7 @@ type Config struct {
 	Shared         dao.Shared                  // nil without Redis
 	CheckShared    func(context.Context) error // tries Redis; may be nil
 	Guard          *deployment.Guard
+	Heal           func()        // hears of each sign that a store has forgotten something; must not block
 	Cover          time.Duration // how long a node should last without the database
 	Warm           int           // how many bizs that were in use lately to reserve for at start
 	KeptSeries     int           // how many series this node keeps in memory
@@ -67,8 +68,8 @@ type Catalog struct {
 	entered   int64
 	began     time.Time
 	rewarm    chan struct{}
-	rewound   chan struct{} // wakes catchUp
-	warmed    atomic.Bool   // the first preload has ended, well or badly
+	pollNow   chan struct{}
+	warmed    atomic.Bool // the first preload has ended, well or badly
 }
 
 // New makes a catalog, which finds no biz until Run runs.
@@ -79,8 +80,8 @@ func New(cfg Config) *Catalog {
 	stripes := segment.NewStripes(len(cfg.Stripes), patience, func(down error) { cfg.Alarms.Set(alarm.StripeDown, "", down) })
 	return &Catalog{
 		cfg: cfg, store: cfg.Stripes[0], database: reserve.NewDatabase(cfg.Config), lookups: lookups{wake: make(chan struct{}, 1)},
-		troubles: newTroubles(cfg.Alarms), began: time.Now(), rewarm: make(chan struct{}, 1),
-		rewound: make(chan struct{}, 1), suspects: suspects{wake: make(chan struct{}, 1)}, plain: biz.NewOutput(dao.Output{}),
+		troubles: newTroubles(cfg.Alarms), began: time.Now(), rewarm: make(chan struct{}, 1), pollNow: make(chan struct{}, 1),
+		suspects: suspects{wake: make(chan struct{}, 1)}, plain: biz.NewOutput(dao.Output{}),
 		segments: segment.Config{
 			Cover: cfg.Cover, Promptly: cfg.RequestTimeout / 2, StoreNow: cfg.Guard.StoreNow, Stripes: stripes, Pool: pool, Tasks: tasks, Random: cfg.Random,
 		},
@@ -95,7 +96,6 @@ func (c *Catalog) Run(ctx context.Context) {
 	loops.Go(func() { c.watch(ctx) })
 	loops.Go(func() { c.preload(ctx) })
 	loops.Go(func() { c.measure(ctx) })
-	loops.Go(func() { c.catchUp(ctx) })
 	loops.Go(func() { c.checkSuspects(ctx) })
 	c.probeStores(ctx, &loops)
 	for k := 1; k < len(c.cfg.Stripes); k++ {

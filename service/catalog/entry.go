@@ -16,6 +16,7 @@ import (
 	"github.com/idmint/idmint/service/redismode"
 	"github.com/idmint/idmint/service/reserve"
 	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // keptPeriods is how many periods of a biz a node keeps ranges, and rule S5's memory, for. Series are many, and keep fewer.
@@ -244,14 +245,24 @@ func (c *counter) Observe(row dao.Biz) dao.Biz {
 	return limited
 }
 
+// Under implements reserve.View.
+func (c *counter) Under(marks witness.Marks) (floor int64, closed bool) {
+	output := c.entry.view.Load().output
+	floor = output.Limit(dao.Biz{Floor: marks.Floor, FloorTime: marks.FloorTime}, c.period, c.at).Floor
+	if marks.OpenFrom != "" && output.Pattern != nil && c.period != "" {
+		closed = output.Pattern.Order(c.period) < marks.OpenFrom
+	}
+	return floor, closed
+}
+
 // Rewound implements reserve.View.
 func (c *counter) Rewound(problem error) {
 	if c.entry.view.Load().dismissed || c.entry.evicted() {
 		problem = nil
 	}
-	c.entry.catalog.troubles.noteRewind(c.entry.bizCode(), reserve.Name(c.reserver.Code(), c.period, 0), problem)
+	c.entry.catalog.troubles.noteRewind(c.entry.bizCode(), witness.Counter{Code: c.reserver.Code(), Period: c.period}.String(), problem)
 	if problem != nil {
-		service.Nudge(c.entry.catalog.rewound)
+		c.entry.catalog.cfg.Heal()
 	}
 }
 

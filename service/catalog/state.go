@@ -28,7 +28,7 @@ func (s State) Refuses() bool { return s == Failing || s == Exhausted || s == Un
 // stateOf is Serving for an error that is the caller's own.
 func stateOf(err error) State {
 	switch {
-	case errors.Is(err, service.ErrStoreUnavailable) || errors.Is(err, dao.ErrNoColumn):
+	case errors.Is(err, service.ErrStoreUnavailable) || errors.Is(err, dao.ErrNoColumn) || errors.Is(err, service.ErrClockBehind):
 		return Failing
 	case errors.Is(err, service.ErrExhausted):
 		return Exhausted

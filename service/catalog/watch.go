@@ -41,9 +41,15 @@ func (l *codeList) take() (codes []string) {
 // fails is repeated. The settings guard, which polls the same database, reports the outage.
 func (c *Catalog) watch(ctx context.Context) {
 	var mark dao.Mark
-	for lookedAtAll := false; service.Sleep(ctx, poll) == nil; {
+	var wasDown bool
+	for lookedAtAll := false; service.SleepUnless(ctx, poll, c.pollNow) == nil; {
 		if c.cfg.Gate.Outage() != nil {
+			wasDown = true
 			continue // the guard's probe is the one that tries (rule B3)
+		}
+		if wasDown { // it may have failed over
+			wasDown = false
+			c.cfg.Heal()
 		}
 		newcomers, rewound := c.newcomers.take(), c.troubles.anyRewound()
 		also := newcomers
@@ -77,8 +83,8 @@ func (c *Catalog) follow(ctx context.Context, since dao.Mark, also []string, all
 	} else if changes.Mark != since {
 		c.noteChanged(changes.Codes...)
 	}
-	if changes.Mark != since && changes.Mark.Number <= since.Number { // a restore has undone an admin change
-		service.Nudge(c.rewound)
+	if changes.Mark != since && changes.All { // a restore may have undone an admin change
+		c.cfg.Heal()
 	}
 	return changes.Mark, nil
 }
@@ -118,6 +124,9 @@ func (c *Catalog) reload(ctx context.Context, codes []string) error {
 	}
 	return nil
 }
+
+// PollNow follows an admin change that this node has made, so that it will notice if the database loses that.
+func (c *Catalog) PollNow() { service.Nudge(c.pollNow) }
 
 // Observe tells this node of a row that has just been read or written.
 func (c *Catalog) Observe(row dao.Biz) {

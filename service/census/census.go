@@ -1,5 +1,5 @@
 // Package census reads what every store knows of every counter, for the commands that must leave none
-// behind: an adoption, a recovery, a lift of all bizs, and a move. catchup.go keeps a part of rule R1.
+// behind: an adoption, a recovery, a lift of all bizs, and a move.
 package census
 
 import (
@@ -12,26 +12,29 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // Sources is where counters are.
 type Sources struct {
 	Main      dao.Sequences   // stripe 0, which has the definitions
 	Others    []dao.Sequences // further stripes, and tables that are being left
-	Witnesses []dao.Witness
+	Witnesses []*witness.Witness
 }
 
 // Entry is all that is known of one code.
 type Entry struct {
 	Row    dao.Biz // as Main has it; if it has none, the tombstone that it would get
 	Found  bool
-	Top    int64  // the highest max_id in any store
-	Pinned string // a witness's hash of the output
+	Top    int64         // the highest max_id in any store
+	Pinned string        // a witness's hash of the output
+	Marks  witness.Marks // of all witnesses
 	// Periods has the highest count of each period in any store. Behind has those that are lower in Main.
 	Periods, Behind []dao.Counter
 	// AheadOfTables is true if a witness knows of more than the tables do, so that one was restored.
 	AheadOfTables bool
+	// MayHaveGivenBack is true if a node can have lowered its count (rule S4). A witness from a backup is then ahead too.
+	MayHaveGivenBack bool
 
 	ownPeriod int64 // the highest count of a period in Main
 	series    int64 // the highest count of one of its series
@@ -40,7 +43,7 @@ type Entry struct {
 // Reach is how far the biz has counted.
 func (e *Entry) Reach() biz.Reach {
 	reach := biz.Reach{Own: max(e.Row.MaxID, e.ownPeriod, e.series, 0)}
-	reach.Known = max(reach.Own, e.Top, e.Row.RewoundFrom)
+	reach.Known = max(reach.Own, e.Top, e.Marks.Floor, e.Row.RewoundFrom)
 	for _, period := range e.Behind {
 		reach.Known = max(reach.Known, period.MaxID)
 	}
@@ -58,9 +61,9 @@ type tally struct {
 // so that a counter which is moving cannot seem to be behind.
 func Take(ctx context.Context, from Sources) ([]*Entry, error) {
 	t := tally{entries: map[string]*Entry{}, periods: map[string]map[string]int64{}, tables: map[string]int64{}}
-	for _, witness := range from.Witnesses {
-		if err := t.readWitness(ctx, witness); err != nil {
-			return nil, service.Unavailable("the witness in etcd", err)
+	for _, w := range from.Witnesses {
+		if err := t.readWitness(ctx, w); err != nil {
+			return nil, err
 		}
 	}
 	if err := t.readTables(ctx, from); err != nil {
@@ -68,7 +71,7 @@ func Take(ctx context.Context, from Sources) ([]*Entry, error) {
 	}
 	var all []*Entry
 	for _, code := range slices.Sorted(maps.Keys(t.entries)) {
-		if e := t.finish(code); e.Found || e.Top > 0 || len(e.Periods) > 0 {
+		if e := t.finish(code); e.Found || e.Top > 0 || e.Marks.Floor > 0 || len(e.Periods) > 0 {
 			all = append(all, e)
 			t.addToParent(e)
 		}
@@ -82,8 +85,18 @@ func (t tally) addToParent(e *Entry) {
 	}
 }
 
-// Lags reports whether another store knows of a higher count than Main.
-func (e *Entry) Lags() bool { return e.Top > max(e.Row.MaxID, 0) || len(e.Behind) > 0 }
+// Lags reports whether another store knows of a higher count, or floor, than Main.
+func (e *Entry) Lags() bool {
+	return e.Top > max(e.Row.MaxID, 0) || len(e.Behind) > 0 || biz.LacksFloor(e.Row, e.Marks.Floor, e.Marks.FloorTime)
+}
+
+// Raise is the change that gives Main all that other stores know, but for periods.
+func (e *Entry) Raise() biz.Raise {
+	return biz.Raise{To: e.Top, Floor: e.Marks.Floor, FloorTime: e.Marks.FloorTime}
+}
+
+// Raised is the row with that, and nothing else changed.
+func (e *Entry) Raised() dao.Biz { return e.Raise().Of(e.Row) }
 
 func (t tally) entry(code string) *Entry {
 	if t.entries[code] == nil {
@@ -92,35 +105,37 @@ func (t tally) entry(code string) *Entry {
 	return t.entries[code]
 }
 
-func (t tally) readWitness(ctx context.Context, witness dao.Witness) error {
-	err := reserve.EachTop(ctx, witness, func(top dao.Counter) {
+func (t tally) readWitness(ctx context.Context, w *witness.Witness) error {
+	err := service.Walk(ctx, w.Tops, func(top witness.Top) error {
 		e := t.entry(top.Code)
 		if top.Period == "" {
 			e.Top = max(e.Top, top.MaxID)
-			return
+			return nil
 		}
 		if t.periods[top.Code] == nil {
 			t.periods[top.Code] = map[string]int64{}
 		}
 		t.periods[top.Code][top.Period] = max(t.periods[top.Code][top.Period], top.MaxID)
-	})
-	if err != nil {
-		return err
-	}
-	list := func(ctx context.Context, after dao.Pin) ([]dao.Pin, error) {
-		return witness.Pins(ctx, after.Code, service.PageSize)
-	}
-	return service.Walk(ctx, list, func(pin dao.Pin) error {
-		e := t.entry(pin.Code)
-		e.Pinned = cmp.Or(e.Pinned, pin.Hash)
 		return nil
 	})
+	note := func(known witness.Biz) error {
+		e := t.entry(known.Code)
+		e.Pinned, e.Marks = cmp.Or(e.Pinned, known.Output), e.Marks.Join(known.Marks)
+		return nil
+	}
+	if err == nil {
+		err = service.Walk(ctx, w.Outputs, note)
+	}
+	if err == nil {
+		err = service.Walk(ctx, w.Marks, note)
+	}
+	return service.Unavailable("the witness", err)
 }
 
 func (t tally) readTables(ctx context.Context, from Sources) error {
 	for _, table := range from.Others {
 		err := service.EachBiz(ctx, table, func(row dao.Biz) error {
-			t.entry(row.Code)
+			t.entry(row.Code).MayHaveGivenBack = true
 			t.tables[row.Code] = max(t.tables[row.Code], row.MaxID)
 			return nil
 		})
@@ -130,7 +145,7 @@ func (t tally) readTables(ctx context.Context, from Sources) error {
 	}
 	err := service.EachPeriod(ctx, from.Main, func(period dao.Counter) error {
 		e, witnessed := t.entry(period.Code), t.periods[period.Code][period.Period]
-		e.ownPeriod = max(e.ownPeriod, period.MaxID)
+		e.ownPeriod, e.MayHaveGivenBack = max(e.ownPeriod, period.MaxID), true
 		if period.MaxID >= witnessed {
 			e.Periods = append(e.Periods, period)
 			delete(t.periods[period.Code], period.Period)
@@ -143,6 +158,7 @@ func (t tally) readTables(ctx context.Context, from Sources) error {
 	return service.EachBiz(ctx, from.Main, func(row dao.Biz) error {
 		e := t.entry(row.Code)
 		e.Row, e.Found = row, true
+		e.MayHaveGivenBack = e.MayHaveGivenBack || row.Version > row.Generation // it has had a reservation
 		return nil
 	})
 }

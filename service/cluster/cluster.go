@@ -33,12 +33,14 @@ type Config struct {
 	Name, Version       string
 	Heartbeat, LeaseTTL time.Duration
 	Database, Registry  string // the kinds of store
-	Redis               bool
+	Redis, Witness      bool
 	Store               dao.Reports
-	Snowflakes          func() int64 // how many this node has issued
-	Clock               clock.Source
-	Random              service.Random
-	Log                 *zap.Logger
+	// With etcd, InDatabase has the reports of nodes that serve only segments, and were not given etcd. Otherwise it is nil.
+	InDatabase dao.Reports
+	Snowflakes func() int64 // how many this node has issued
+	Clock      clock.Source
+	Random     service.Random
+	Log        *zap.Logger
 }
 
 // Cluster is one node's view of all.
@@ -98,7 +100,7 @@ func (c *Cluster) Stop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	if c.reported {
-		_ = c.write(ctx, report{Format: format, MinReader: 1, Version: c.cfg.Version, Time: c.now(), Stopped: true})
+		_ = c.write(ctx, report{Format: format, MinReader: 1, Version: c.cfg.Version, Time: c.now(), Stopped: true, Witness: c.cfg.Witness})
 	}
 }
 

@@ -40,6 +40,7 @@ type report struct {
 	Overdue   int64  `json:"overdue"` // when the next one should have come
 	Expires   int64  `json:"expires"` // when the node counts as down
 	Stopped   bool   `json:"stopped,omitempty"`
+	Witness   bool   `json:"witness,omitempty"` // it writes one
 	// Episode names one spell of a clock that is not trusted, so that an order to accept it cannot apply to a later one.
 	Episode string `json:"episode,omitempty"`
 
@@ -116,7 +117,7 @@ func finite(x float64) *float64 {
 func (c *Cluster) describe() report {
 	now, wall := c.now(), c.cfg.Clock.Now().UnixMilli()
 	r := report{
-		Format: format, MinReader: 1, Version: c.cfg.Version, Time: now, Redis: c.cfg.Redis, Clock: Clock{DifferenceMS: wall - now},
+		Format: format, MinReader: 1, Version: c.cfg.Version, Time: now, Witness: c.cfg.Witness, Redis: c.cfg.Redis, Clock: Clock{DifferenceMS: wall - now},
 		Overdue: now + min(c.cfg.Heartbeat+grace, c.cfg.LeaseTTL).Milliseconds(), Expires: now + c.cfg.LeaseTTL.Milliseconds(),
 		Alarms: shortAlarms(c.node.Alarms.Active()),
 	}

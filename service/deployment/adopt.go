@@ -47,6 +47,9 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if err := errors.Join(unavailable(s.stored), a.checkPlaces(s)); err != nil {
 		return err
 	}
+	if a.Witness && s.target.Header.Witness && !s.target.Header.Retired && belongsToAnother(s.stored, s.target.Header) {
+		return a.anothersWitness(s.stored, s.target.Header)
+	}
 	if a.agrees(s) {
 		a.Say("The deployment already agrees with this configuration. Nothing changed.")
 		return nil
@@ -75,7 +78,7 @@ func (a *Adoption) Run(ctx context.Context) error {
 }
 
 func (a *Adoption) agrees(s survey) bool {
-	if a.Restored || a.LostStripes || len(a.Leaving) > 0 || a.compare(s.stored) != nil {
+	if a.Restored || a.LostStripes || len(a.Leaving) > 0 || a.compare(s.stored) != nil || s.stored.Witness != a.Witness {
 		return false
 	}
 	for i, stripe := range s.stripes {
@@ -91,7 +94,7 @@ func (a *Adoption) sayWhatIsTrusted(s survey) {
 	if a.Location.InEtcd() {
 		stores += "," + etcdStore
 	}
-	if a.blindFloor(s) > 0 {
+	if a.blindFloor(s) > 0 || a.witnessFileIsLost(s.stored, s.target.Header) {
 		a.Say("adopt trusts the counters in the database. If that was restored or lost too, run `idmint recover --stores %s` before any node starts.", stores)
 	}
 	for _, k := range missingStripes(s.stored, s.stripes) {
@@ -163,15 +166,19 @@ func (a *Adoption) rewrite(ctx context.Context, s survey, work rewrite) error {
 		return err
 	}
 	if a.Witness {
-		if err := recordTops(ctx, a.Stores, next.Registry, entries); err != nil {
+		if err := recordTops(ctx, a.Stores, next.Registry, entries, min(s.hostNow, s.storeNow)); err != nil {
 			return err
 		}
 		a.Say("The witness has the top of every biz.")
 	}
 	if a.needsRegistry() {
-		if err := a.sealRegistry(ctx, s, next.Registry, work); err != nil {
-			return err
-		}
+		err = a.sealRegistry(ctx, s, next.Registry, next.Store, work)
+	} else if s.past.Header.Witness {
+		s.past.Header.Witness = false // since it will miss every range from now on
+		err = service.Do(ctx, func(ctx context.Context) error { return s.old.SwapHeader(ctx, s.past.Header) })
+	}
+	if err != nil {
+		return err
 	}
 
 	next.Adopting, next.Recovering, next.Fence = false, nil, a.Random.Token()

@@ -13,14 +13,14 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // Copy copies bizs between idmint's table and Leaf's or Tinyid's. It only ever raises a counter, so a
 // copy that is cut short, or run twice, does no harm. The stores convert max_id.
 type Copy struct {
-	From    []dao.Sequences // the table, and any stripes of it
-	Witness dao.Witness     // of From, or nil
+	From    []dao.Sequences  // the table, and any stripes of it
+	Witness *witness.Witness // of From, or nil
 	To      dao.Sequences
 	Foreign bool          // To is the other service's
 	Gap     int64         // added to every counter, for a server that was missed and reserves once more
@@ -142,11 +142,23 @@ func (c *Copy) source(ctx context.Context) (map[string]dao.Biz, error) {
 	if err != nil || c.Witness == nil {
 		return rows, err
 	}
-	return rows, reserve.EachTop(ctx, c.Witness, func(top dao.Counter) {
-		if row, found := rows[top.Code]; top.Period == "" {
-			row.Code, row.MaxID, row.Deleted = top.Code, max(row.MaxID, top.MaxID), row.Deleted || !found
-			rows[top.Code] = row
+	raise := func(code string, to int64) {
+		row, found := rows[code]
+		row.Code, row.MaxID, row.Deleted = code, max(row.MaxID, to), row.Deleted || !found
+		rows[code] = row
+	}
+	err = service.Walk(ctx, c.Witness.Tops, func(top witness.Top) error {
+		if top.Period == "" {
+			raise(top.Code, top.MaxID)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, service.Walk(ctx, c.Witness.Marks, func(known witness.Biz) error {
+		raise(known.Code, known.Floor)
+		return nil
 	})
 }
 

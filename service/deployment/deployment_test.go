@@ -9,6 +9,7 @@ import (
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/deployment"
+	"github.com/idmint/idmint/service/witness"
 	"github.com/idmint/idmint/test/check"
 	"github.com/idmint/idmint/test/memnode"
 )
@@ -53,8 +54,8 @@ func TestAnAdoptionFencesOutWritesUnderTheOldSettings(t *testing.T) {
 	check.OK(t, adoption.Run(t.Context()))
 
 	check.Fails(t, "a write under the old fence", b.SwapMaxID(t.Context(), "old", b.Row().Counter, 80, dao.Hint{}), dao.ErrConflict)
-	top, _ := b.Top(t.Context(), memnode.Code)
-	check.Is(t, "the witness's top", top, 70)
+	known, _ := witness.New(b).Read(t.Context(), witness.Counter{Code: memnode.Code}, "")
+	check.Is(t, "the witness's top", known.MaxID, 70)
 	stored, _ := b.Settings(t.Context())
 	roster, _ := b.Roster(t.Context())
 	check.OK(t, cfg.Check(stored, roster.Header))

@@ -76,6 +76,13 @@ func (g *Guard) Identity(ctx context.Context) (string, error) {
 	return g.identity, g.registryErr
 }
 
+// Vouches reports whether the witness has every range that was issued (rule V1). It is false until Identity has succeeded.
+func (g *Guard) Vouches() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.vouches
+}
+
 // Deployment is the identity of the database. It is empty until Fence has succeeded.
 func (g *Guard) Deployment() string {
 	g.mu.Lock()

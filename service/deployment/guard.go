@@ -9,9 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/snowflake"
 )
 
@@ -62,7 +65,10 @@ type Config struct {
 	Stores
 	Horizon time.Duration // snowflake.horizon
 	Random  service.Random
+	Peers   Peers
+	Clock   clock.Source
 	Alarms  *alarm.Board
+	Log     *zap.Logger
 }
 
 // Guard joins the deployment, and then watches its settings.
@@ -80,7 +86,9 @@ type Guard struct {
 	clock       storeClock
 	identity    string
 	registryErr error
-	stripeErrs  []error // why each stripe may not be used. Stripe 0 has barred instead
+	// The witness has every range; and the settings keep out nodes that do not write it (rule V1).
+	vouches, othersBarred bool
+	stripeErrs            []error // why each stripe may not be used. Stripe 0 has barred instead
 }
 
 // NewGuard makes a guard, which allows nothing until Run has joined.
@@ -138,6 +146,9 @@ func (g *Guard) Run(ctx context.Context) error {
 			if registryJoined {
 				helpers.Go(func() { g.noteFarWindows(ctx) })
 			}
+			if registryJoined && g.cfg.Witness {
+				helpers.Go(func() { g.keepWitness(ctx) })
+			}
 		}
 		markRegistry()
 		if service.Sleep(ctx, poll) != nil {
@@ -185,7 +196,8 @@ func (g *Guard) joinDatabase(parent context.Context) error {
 	}
 	g.mu.Lock()
 	g.joined, g.barred = joined, service.Unavailable("the database", err)
-	g.outage, g.unmigrated = g.barred, joined.Unmigrated
+	g.outage, g.unmigrated, g.othersBarred = g.barred, joined.Unmigrated, joined.Witness
+	g.joined.Fence = g.ownFence(joined)
 	g.mu.Unlock()
 	if !isFinal(err) && parent.Err() == nil {
 		g.cfg.Alarms.Set(alarm.DatabaseDown, "", err)
@@ -193,13 +205,22 @@ func (g *Guard) joinDatabase(parent context.Context) error {
 	return err
 }
 
+// ownFence is what this node's writes compare, under some settings.
+func (g *Guard) ownFence(stored dao.Settings) string {
+	if g.cfg.Witness {
+		return dao.WitnessFence(stored.Fence)
+	}
+	return stored.Fence
+}
+
 func (g *Guard) joinRegistry(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
-	identity, err := joinRegistry(ctx, g.cfg)
+	header, err := joinRegistry(ctx, g.cfg)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.identity, g.registryErr = identity, service.Unavailable("the registry", err)
+	g.vouches = g.cfg.Witness && header.Witness
+	g.identity, g.registryErr = header.Identity, service.Unavailable("the registry", err)
 	if isFinal(err) {
 		g.registryErr = &service.Failure{Kind: service.ErrStoreUnavailable, Cause: err,
 			Detail: "this node cannot use the registry as configured; try another node"}
@@ -227,8 +248,8 @@ func (g *Guard) watch(parent context.Context) {
 	switch {
 	case err == nil && stored.Revision == 0:
 		g.outage = errors.New("the deployment's settings are missing; is a restore under way?")
-	case err == nil && stored.Fence == g.joined.Fence:
-		g.barred, g.moved, g.unmigrated = nil, false, stored.Unmigrated
+	case err == nil && g.ownFence(stored) == g.joined.Fence:
+		g.barred, g.moved, g.unmigrated, g.othersBarred = nil, false, stored.Unmigrated, stored.Witness
 	case err == nil && stored.Moved != "":
 		g.barred, g.moved = Moved(stored.MovedTo), true
 	case err == nil || errors.Is(err, dao.ErrFormat):

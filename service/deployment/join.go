@@ -1,6 +1,7 @@
 package deployment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,9 @@ func joinDatabase(ctx context.Context, cfg Config) (dao.Settings, error) {
 				return dao.Settings{}, err
 			}
 			return stored, nil
+		}
+		if err := checkEmptyDatabase(ctx, cfg); err != nil {
+			return dao.Settings{}, err
 		}
 		first := dao.Settings{Fence: cfg.Random.Token(), Store: cfg.Random.Token(), Witness: cfg.Witness, Stride: cfg.Stride, Table: cfg.Table}
 		if err := cfg.Databases[0].SwapSettings(ctx, first); err != nil && !errors.Is(err, dao.ErrConflict) {
@@ -77,8 +81,8 @@ func (w Wanted) compare(stored dao.Settings) error {
 		return disagree("the bizs are in the table %s here, and in %s in the deployment", w.Table, stored.Table)
 	case stored.Stride != w.Stride:
 		return disagree("there is %s here, and %s in the deployment", describeStride(w.Stride), describeStride(stored.Stride))
-	case stored.Witness != w.Witness:
-		return disagree("segment.witness is %t here, and %t in the deployment", w.Witness, stored.Witness)
+	case stored.Witness && !w.Witness: // the other way round, the deployment gains it (rule V1)
+		return disagree("segment.witness is off here, or there is no etcd for it, and it is on in the deployment")
 	case stored.Registry == "" || !w.needsRegistry():
 		return nil
 	case stored.Location.InEtcd() != w.Location.InEtcd():
@@ -101,34 +105,38 @@ func describe(l dao.Location) string {
 	return fmt.Sprintf("in etcd at %s under %s", strings.Join(l.Endpoints, ","), l.Prefix)
 }
 
-// joinRegistry returns the registry's identity, if that is the one recorded in the database. The
+// joinRegistry returns the registry's header, if that is the one recorded in the database. The
 // first node to use a registry creates it and records it. Each write is followed by a fresh look.
-func joinRegistry(ctx context.Context, cfg Config) (string, error) {
+func joinRegistry(ctx context.Context, cfg Config) (dao.Header, error) {
 	for {
 		// In this order: a registry is created before it is recorded, so a recorded one cannot look empty.
 		stored, err := joinDatabase(ctx, cfg)
 		if err != nil {
-			return "", err
+			return dao.Header{}, err
 		}
 		roster, err := cfg.Registry.Roster(ctx)
 		if err != nil {
-			return "", err
+			return dao.Header{}, err
 		}
 		header := roster.Header
-		if err := cfg.compareRegistry(stored, header); err != nil {
-			return "", err
+		if err := cmp.Or(cfg.compareRegistry(stored, header), checkUnclaimedWitness(ctx, cfg, stored, header)); err != nil {
+			return dao.Header{}, err
+		}
+		next := cfg.claimWitness(stored, header)
+		if next.Identity == "" {
+			next.Identity, next.Layout = cfg.Random.Token(), dao.Layout(cfg.Layout)
 		}
 		switch {
+		case next != header:
+			err = cfg.Registry.SwapHeader(ctx, next)
 		case stored.Registry != "":
-			return header.Identity, nil
-		case header.Identity == "":
-			err = cfg.Registry.SwapHeader(ctx, dao.Header{Identity: cfg.Random.Token(), Layout: dao.Layout(cfg.Layout)})
+			return header, nil
 		default:
 			stored.Registry, stored.Location, stored.Layout = header.Identity, cfg.Location, header.Layout
 			err = cfg.Databases[0].SwapSettings(ctx, stored)
 		}
 		if err != nil && !errors.Is(err, dao.ErrConflict) {
-			return "", err
+			return dao.Header{}, err
 		}
 	}
 }
@@ -145,6 +153,10 @@ func (w Wanted) compareRegistry(stored dao.Settings, header dao.Header) error {
 			ErrDisagrees, here, stored.Registry, describe(stored.Location))
 	case stored.Registry != "" && header.Identity != stored.Registry:
 		return disagree("the registry %s is %s, and the deployment uses registry %s, %s", here, header.Identity, stored.Registry, describe(stored.Location))
+	case w.Witness && belongsToAnother(stored, header):
+		return w.anothersWitness(stored, header)
+	case w.witnessFileIsLost(stored, header):
+		return errWitnessFileLost
 	case header.Identity == "":
 		return nil
 	}

@@ -149,8 +149,7 @@ func (m *Move) writeBizs(ctx context.Context, entries []*census.Entry) error {
 	codes, rows := make([]string, len(entries)), make(map[string]dao.Biz, len(entries))
 	var periods []dao.Counter
 	for i, e := range entries {
-		row := e.Row
-		row.MaxID = e.Top
+		row := e.Raised()
 		codes[i], rows[row.Code], periods = row.Code, row, append(periods, e.Periods...)
 	}
 	return changeAll(ctx, m.To.Databases[0], codes, periods, func(old dao.Biz, found bool) (dao.Biz, error) {
@@ -171,7 +170,11 @@ func (m *Move) copyRegistry(ctx context.Context, s ends, next dao.Settings, entr
 	if err := copyWorkers(ctx, m.To.Registry, header.Identity, s.roster.Workers); err != nil || !next.Witness {
 		return err
 	}
-	return recordTops(ctx, m.To, header.Identity, entries)
+	now, err := service.Bounded(ctx, m.To.Databases[0].Now)
+	if err != nil {
+		return err
+	}
+	return recordTops(ctx, m.To, header.Identity, entries, min(now, time.Now().UnixMilli()))
 }
 
 func (m *Move) copyNotes(ctx context.Context, s ends) error {

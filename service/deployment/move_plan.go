@@ -22,11 +22,7 @@ type ends struct {
 }
 
 func (s ends) sources(from Stores) census.Sources {
-	sources := census.Sources{Main: from.Databases[0], Others: from.Sequences()[1:]}
-	if witness, is := s.registry.(dao.Witness); is {
-		sources.Witnesses = []dao.Witness{witness}
-	}
-	return sources
+	return census.Sources{Main: from.Databases[0], Others: from.Sequences()[1:], Witnesses: witnessIn(s.registry)}
 }
 
 // prepare reads both ends, and refuses whatever would stop the move half-way.
@@ -60,7 +56,7 @@ func (m *Move) prepare(ctx context.Context) (s ends, plan MovePlan, err error) {
 		}
 	}
 	if s.source.Witness && !m.Wanted.Witness {
-		plan.Warnings = append(plan.Warnings, "The witness is on here, and off in the target.")
+		plan.Warnings = append(plan.Warnings, "The witness is on here, and off in the target, which needs etcd for one.")
 	}
 	return s, plan, nil
 }
@@ -114,6 +110,10 @@ func (m *Move) readSource(ctx context.Context) (s ends, err error) {
 	if s.source.Registry != "" && (s.registry == nil || (s.roster.Header.Retired && s.source.Moved == "")) {
 		return s, fmt.Errorf("the registry %s does not answer, or is not the one in use; if it is lost, run `idmint recover --stores etcd` first", describe(s.source.Location))
 	}
+	source := Wanted{Witness: s.source.Witness, Location: s.source.Location}
+	if s.source.Moved == "" && source.witnessFileIsLost(s.source, s.roster.Header) {
+		return s, errWitnessFileLost
+	}
 	return s, nil
 }
 
@@ -148,6 +148,9 @@ func (m *Move) readTarget(ctx context.Context, s ends) (_ ends, done bool, err e
 	s.targetHeader = roster.Header
 	if roster.Header.Identity != "" && roster.Header.Identity != token {
 		return s, false, notEmpty("its registry, " + describe(m.Wanted.Location) + ", is in use; one etcd can hold both under another etcd.prefix")
+	}
+	if belongsToAnother(s.source, roster.Header) {
+		return s, false, notEmpty("its witness is another deployment's")
 	}
 	return s, false, m.checkTables(ctx, s)
 }

@@ -62,6 +62,7 @@ type Recovery struct {
 type diagnosis struct {
 	survey
 	named     []string // with those of a recovery that was cut short
+	empty     bool     // the database has no deployment, or only one that a node began and could not join to the witness
 	witnessed bool     // an intact witness has every range that was issued
 }
 
@@ -92,7 +93,7 @@ func (r *Recovery) Run(ctx context.Context) (RecoveryPlan, error) {
 	}
 	work := rewrite{recovering: d.named, witnessed: d.witnessed}
 	switch {
-	case d.witnessed && d.countersLost():
+	case d.witnessed && d.countersLost() && r.Location.InEtcd():
 		work.trust = dao.Trust{Store: etcdStore, At: d.storeNow}
 	case d.names(etcdStore) && !d.names(databaseStore):
 		work.trust = dao.Trust{Store: databaseStore, At: d.storeNow}
@@ -147,13 +148,17 @@ func (r *Recovery) diagnose(d diagnosis) diagnosis {
 	r.Restored = d.names(etcdStore) || (d.names(databaseStore) && !r.Location.InEtcd())
 	header := d.target.Header
 
+	d.empty = d.stored.Revision == 0 || (d.stored.Registry == "" && r.Witness && belongsToAnother(d.stored, header))
+	if d.empty && d.names(databaseStore) && len(d.stored.Stripes) == 0 && header.Store != "" {
+		d.stored.Store = header.Store
+	}
+
 	// A database that has lost its identity gets it back, so that clients carry on. A node that a
 	// supervisor started on the empty one may have given it another.
 	if d.names(databaseStore) && len(d.stored.Stripes) == 0 {
 		for _, stripe := range d.stripes {
 			d.stored.Store = cmp.Or(stripe.own.StripeOf, d.stored.Store)
 		}
-		d.stored.Store = cmp.Or(d.stored.Store, header.Store)
 	}
 	// A backup may be older than the registry's identity, which every recovery replaces.
 	ours := header.Store != "" && header.Store == d.stored.Store
@@ -161,11 +166,11 @@ func (r *Recovery) diagnose(d diagnosis) diagnosis {
 		d.old, d.past = r.Registry, d.target
 	}
 
-	wasOn := d.stored.Revision == 0 || (d.stored.Witness && d.stored.Registry == header.Identity)
+	wasOn := r.Location.InEtcd() && (d.stored.Revision == 0 || (d.stored.Witness && d.stored.Registry == header.Identity))
 	if header.Store != "" {
 		wasOn = header.Witness && (ours || d.stored.Registry == header.Identity)
 	}
-	intact := !d.names(etcdStore) && header.Identity != "" && !header.Retired
+	intact := !d.names(etcdStore) && (header.Identity != "" || header.Store != "") && !header.Retired
 	d.witnessed = r.Witness && wasOn && intact && !r.Table.Foreign() && !d.stored.Table.Foreign()
 	return d
 }
@@ -173,8 +178,8 @@ func (r *Recovery) diagnose(d diagnosis) diagnosis {
 // sources adds the configured registry's witness. One that is not intact still gives lower bounds.
 func (r *Recovery) sources(d diagnosis) census.Sources {
 	from := r.Adoption.sources(d.survey)
-	if witness, is := r.Registry.(dao.Witness); is && r.needsRegistry() && d.past.Header.Identity != d.target.Header.Identity {
-		from.Witnesses = append(from.Witnesses, witness)
+	if r.needsRegistry() && (d.old == nil || d.past.Header.Identity != d.target.Header.Identity) {
+		from.Witnesses = append(from.Witnesses, witnessIn(r.Registry)...)
 	}
 	return from
 }
@@ -197,7 +202,7 @@ func (r *Recovery) checkNames(d diagnosis) error {
 	if d.names(etcdStore) && !r.Location.InEtcd() && !d.stored.Location.InEtcd() {
 		problems = append(problems, errors.New("this deployment has no etcd, and its worker IDs are in the database; give the nodes' configuration, or leave etcd out of --stores"))
 	}
-	if d.stored.Revision == 0 {
+	if d.empty {
 		problems = append(problems, unnamed(databaseStore, "the database is empty"))
 	}
 	if r.needsRegistry() && r.Location.InEtcd() && d.stored.Registry != "" {
@@ -212,7 +217,7 @@ func (r *Recovery) checkNames(d diagnosis) error {
 		problems = append(problems, unnamed(stripeStore(k), fmt.Sprintf("stripe %d is empty, or not among the configured databases", k)))
 	}
 	for i, stripe := range d.stripes {
-		if stripe.own.Revision != 0 && stripe.own.Fence != dao.StripeFence(d.stored.Fence, i+1) && !d.names(databaseStore) && !d.stored.Adopting {
+		if stripe.own.Revision != 0 && !sameTime(d.stored, stripe.own, i+1) && !d.names(databaseStore) && !d.stored.Adopting {
 			problems = append(problems, unnamed(stripeStore(i+1), fmt.Sprintf("stripe %d is from another time than stripe 0", i+1)))
 		}
 	}
@@ -244,8 +249,9 @@ func trustedEtcd(s survey) bool { return s.notes.Trust.Store == etcdStore }
 // only if the second store failed after the first recovery. It did, if it no longer has that recovery's record.
 func (r *Recovery) checkOrder(d diagnosis, entries []*census.Entry) error {
 	behind := slices.IndexFunc(entries, func(e *census.Entry) bool { return e.AheadOfTables })
-	if behind >= 0 && !d.countersLost() {
-		return fmt.Errorf("the database is behind the witness, for biz %q, so it was restored too; add it to --stores", entries[behind].Row.Code)
+	forgot := slices.IndexFunc(entries, func(e *census.Entry) bool { return e.AheadOfTables && !e.MayHaveGivenBack })
+	if forgot >= 0 && !d.countersLost() {
+		return fmt.Errorf("the database is behind the witness, for biz %q, so it was restored too; add it to --stores", entries[forgot].Row.Code)
 	}
 	trust := r.reliedOn(d)
 	shown := d.notes.Trust != d.target.Header.Trust || (trust.Store == databaseStore && behind >= 0)

@@ -48,12 +48,12 @@ func (r *Recovery) plan(d diagnosis, entries []*census.Entry) (RecoveryPlan, map
 		}
 		if e.Row.Parent != "" { // a series follows the outcome of its parent
 			if e.Lags() {
-				changes[code] = biz.Raise{To: e.Top}
+				changes[code] = e.Raise()
 			}
 			continue
 		}
 		outcome := Outcome{Code: code, Deleted: e.Row.Deleted, Basis: biz.Exact, Before: reach.Own, After: reach.Known}
-		changes[code] = biz.Raise{To: e.Top}
+		changes[code] = e.Raise()
 		// Only stripe 0 has the periods of a pattern, and series.
 		if d.countersLost() && !d.witnessed && (d.names(databaseStore) || (e.Row.Pattern == "" && !e.Row.Series)) {
 			remedy := loss.Remedy(e.Row, reach)
@@ -85,11 +85,8 @@ func (r *Recovery) plan(d diagnosis, entries []*census.Entry) (RecoveryPlan, map
 func seriesWarnings(d diagnosis, entries []*census.Entry) []string {
 	plain := biz.Hash(dao.Output{Series: true})
 	some := slices.ContainsFunc(entries, func(e *census.Entry) bool { return (e.Row.Series && !e.Row.Deleted) || e.Pinned == plain })
-	switch {
-	case !some || !d.names(databaseStore):
+	if !some || !d.names(databaseStore) || d.witnessed {
 		return nil
-	case d.witnessed:
-		return []string{"The witness does not know the floor of a biz with series. If you lifted one after the backup was taken, lift it again before callers return."}
 	}
 	return []string{"A biz with series is halted, since the backup may lack some of them. Lift it above the count of every series, and take a new backup. " +
 		"That is a floor for future names too; if the names are dates, end it once those days are past, with `idmint biz lift CODE --end-floor`."}
@@ -118,11 +115,12 @@ func (r *Recovery) assumptions(d diagnosis, plan RecoveryPlan) []string {
 	}
 	mainLost := d.names(databaseStore)
 	add(!d.countersLost(), "The database has every reservation. If it was ever restored and not recovered, add it to --stores.")
-	add(d.witnessed && d.countersLost(), "etcd has every reservation, since the witness was on.")
+	add(d.witnessed && d.countersLost(), "The witness has every reservation and every lift.")
 	add(plan.Count(biz.ByRate) > 0, "No biz reserved numbers faster than the rate shown for it (--rate). Nodes can reserve up to 33 times what they issue.")
 	add(plan.Count(biz.ByEstimate) > 0, "For an estimate: %d nodes (--nodes) served for at most %s after the backup (--lost), each reserved max_step numbers once in segment.cover, "+
 		"and this backup has not been recovered before.", r.Loss.Nodes, time.Duration(r.Loss.Span*float64(time.Second)))
-	add(mainLost, "No lift or seed was lost with the backup. Repeat any that came after it, and any other admin change.")
+	add(mainLost && d.witnessed, "You will repeat the other admin changes that came after the backup.")
+	add(mainLost && !d.witnessed, "No lift or seed was lost with the backup. Repeat any that came after it, and any other admin change.")
 	add(mainLost && !d.witnessed, "It cannot see bizs that were made since the backup. Create each again with a max_id above all that it issued.")
 	add(r.Snowflake && r.blindFloor(d.survey) > 0, "No node had a snowflake.horizon above %s.", r.Horizon)
 	add(r.Snowflake && r.blindFloor(d.survey) > 0 && mainLost, "No node's clock was ahead of the database's after the backup.")
@@ -138,9 +136,9 @@ func (r *Recovery) warnings(d diagnosis, plan RecoveryPlan, floor int64) (all []
 	if trust := r.reliedOn(d); trust.Store != "" {
 		all = append(all, question(trust))
 	}
-	add(r.difference(d) != nil, "The backup records other settings than this configuration has, and the configuration wins. Check that it is the one that the nodes had.")
-	add(d.stored.Revision == 0, "The database is empty. If you have a backup, restore it first. If you have an export, import it afterwards.")
-	add(r.Witness && !d.witnessed && d.countersLost() && !d.names(etcdStore), "The witness cannot vouch for these counters, since it was not on all along, or another service writes the table.")
+	add(r.difference(d) != nil && !d.empty, "The backup records other settings than this configuration has, and the configuration wins. Check that it is the one that the nodes had.")
+	add(d.empty, "The database is empty. If you have a backup, restore it first. If you have an export, import it afterwards.")
+	add(r.Witness && !d.witnessed && d.countersLost() && !d.names(etcdStore), "The witness cannot vouch for these counters, since it is missing or a copy, or was not on all along, or another service writes the table.")
 	for _, power := range []string{"2^31", "2^53"} {
 		n := plan.count(func(o Outcome) bool { return o.Passes == power && !o.Deleted })
 		add(n > 0, "Bizs whose lift passes %s: %d. Check that their columns, and JavaScript for 2^53, can hold such IDs. If not, give a lower --rate that you are sure of.", power, n)

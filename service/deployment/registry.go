@@ -95,7 +95,7 @@ func (a *Adoption) takeOver(ctx context.Context, s survey, store string, work re
 }
 
 // sealRegistry records in both stores what later commands may rely on.
-func (a *Adoption) sealRegistry(ctx context.Context, s survey, identity string, work rewrite) error {
+func (a *Adoption) sealRegistry(ctx context.Context, s survey, identity, store string, work rewrite) error {
 	roster, err := service.Bounded(ctx, a.Registry.Roster)
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (a *Adoption) sealRegistry(ctx context.Context, s survey, identity string, 
 	if err != nil {
 		return err
 	}
-	roster.Header.Witness = a.Witness
+	roster.Header.Store, roster.Header.Witness, roster.Header.GainedAt = store, a.Witness, ""
 	if changesTrust {
 		roster.Header.Trust = work.trust
 	}

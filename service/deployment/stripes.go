@@ -120,9 +120,14 @@ func compareStripe(main, own dao.Settings, k int) error {
 	case k <= len(main.Stripes) && own.Store != main.Stripes[k-1]:
 		return fmt.Errorf("%w: it is empty, or not the database recorded as stripe %d, so it would issue that stripe's numbers again. "+
 			"Correct the configuration, or, if that stripe is lost, stop all nodes and run `idmint recover --stores stripe%[2]d`", ErrDisagrees, k)
-	case own.Revision != 0 && own.Fence != dao.StripeFence(main.Fence, k):
+	case own.Revision != 0 && !sameTime(main, own, k):
 		return fmt.Errorf("%w: it and stripe 0 are from different adoptions, so one of them has been restored. "+
 			"Stop all nodes, and name that one to `idmint recover`", ErrDisagrees)
 	}
 	return nil
+}
+
+// sameTime reports whether stripe k has had the same adoptions as stripe 0. They gain the witness one after the other.
+func sameTime(main, own dao.Settings, k int) bool {
+	return dao.PlainFence(own.Fence) == dao.StripeFence(dao.PlainFence(main.Fence), k)
 }

@@ -1,7 +1,6 @@
 package deployment
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,10 +8,10 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/dao"
-	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/census"
-	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/heal"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // bulkTimeout bounds one write of all bizs.
@@ -27,10 +26,16 @@ func (a *Adoption) sources(s survey) census.Sources {
 	for _, stripe := range s.stripes {
 		from.Others = append(from.Others, stripe.Sequences)
 	}
-	if witness, answered := s.old.(dao.Witness); answered {
-		from.Witnesses = append(from.Witnesses, witness)
-	}
+	from.Witnesses = witnessIn(s.old)
 	return from
+}
+
+// witnessIn is the witness that goes with a registry, if it has one.
+func witnessIn(registry dao.Registry) []*witness.Witness {
+	if store, is := registry.(dao.Witness); is {
+		return []*witness.Witness{witness.New(store)}
+	}
+	return nil
 }
 
 // carryCounters gathers in stripe 0 all that any stripe, the old table or the old witness, knows to have been
@@ -50,7 +55,7 @@ func (a *Adoption) carryCounters(ctx context.Context, s survey) ([]*census.Entry
 		case !e.Found && a.Table.Foreign():
 			a.Say("%s", lacks(a.Table, e))
 		case !e.Found || e.Lags():
-			changes[e.Row.Code] = biz.Raise{To: e.Top}
+			changes[e.Row.Code] = e.Raise()
 		}
 	}
 	return entries, a.write(ctx, entries, changes)
@@ -81,45 +86,20 @@ func changeAll(ctx context.Context, table dao.Sequences, codes []string, periods
 	return table.ChangeAll(ctx, codes, edit, periods)
 }
 
-// recordTops shows the witness every counter and output, those of tombstones too (rule S6). A hash from
-// an earlier witness comes before that of the row, which may have been made again since.
-func recordTops(ctx context.Context, stores Stores, identity string, known []*census.Entry) error {
-	earlier := map[string]string{}
+// recordTops shows the witness every counter and output, those of tombstones too (rule S6). What an earlier witness
+// knew comes first, since a row may have been made again with another output. No node may be able to write.
+func recordTops(ctx context.Context, stores Stores, identity string, known []*census.Entry, now int64) error {
+	var earlier []witness.Biz
 	for _, e := range known {
-		earlier[e.Row.Code] = e.Pinned
-	}
-	var tops []dao.Counter
-	var pins []dao.Pin
-	flush := func(from int) error {
-		if len(tops) < from {
-			return nil
+		carried := witness.Biz{Code: e.Row.Code, Marks: e.Marks}
+		if e.Row.Parent == "" {
+			carried.Output = e.Pinned
 		}
-		defer func() { tops, pins = nil, nil }()
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		return stores.Tops.Record(ctx, identity, tops, pins)
+		earlier = append(earlier, carried)
 	}
-	add := func(c dao.Counter, stripe int) error {
-		tops = append(tops, dao.Counter{Code: reserve.Name(c.Code, c.Period, stripe), MaxID: max(c.MaxID, 0)})
-		return flush(service.PageSize)
-	}
-	for k, db := range stores.Databases {
-		err := service.EachBiz(ctx, db, func(row dao.Biz) error {
-			if k == 0 && (earlier[row.Code] != "" || !biz.UnknownOutput(row)) {
-				pins = append(pins, dao.Pin{Code: row.Code, Hash: cmp.Or(earlier[row.Code], biz.Hash(row.Output))})
-			}
-			if biz.HasSeries(row) { // its max_id is a floor, which may be ended
-				row.MaxID = 0
-			}
-			return add(row.Counter, k)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	err := service.EachPeriod(ctx, stores.Databases[0], func(period dao.Counter) error { return add(period, 0) })
-	if err != nil {
+	records := heal.Records{Stripes: stores.Sequences(), Witness: witness.New(stores.Tops), Identity: identity, Now: now}
+	if err := records.Witness.Record(ctx, identity, earlier, nil); err != nil {
 		return err
 	}
-	return flush(1)
+	return records.FillWitness(ctx)
 }

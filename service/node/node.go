@@ -17,7 +17,9 @@ import (
 	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/deployment"
+	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/witness"
 	"github.com/idmint/idmint/service/worker"
 )
 
@@ -32,13 +34,16 @@ type Config struct {
 	RequestTimeout time.Duration
 	Worker         worker.Limits
 
-	Stores      deployment.Stores
-	Shared      dao.Shared                  // nil without Redis
-	CheckShared func(context.Context) error // tries Redis; may be nil
-	Clock       clock.Source
-	Random      service.Random
-	Notify      func(alarm.Alarm) // must not block
-	Log         *zap.Logger
+	Stores deployment.Stores
+	Etcd   dao.History // nil without etcd
+	// AnyUnwitnessed reports whether a node that does not write the witness has been heard of within the lease's time.
+	AnyUnwitnessed func(context.Context) (bool, error)
+	Shared         dao.Shared                  // nil without Redis
+	CheckShared    func(context.Context) error // tries Redis; may be nil
+	Clock          clock.Source
+	Random         service.Random
+	Notify         func(alarm.Alarm) // must not block
+	Log            *zap.Logger
 }
 
 // Node is the parts of one idmint.
@@ -49,23 +54,34 @@ type Node struct {
 	Admin   *admin.Admin     // likewise
 	Keeper  *worker.Keeper   // nil if snowflake is off
 	log     *zap.Logger
+	loops   []func(context.Context)
 }
 
 // New makes a node, which issues nothing until Run runs.
 func New(cfg Config) *Node {
 	n := &Node{Alarms: alarm.NewBoard(cfg.Name, cfg.Log, cfg.Clock.Now, cfg.Notify), log: cfg.Log}
-	n.Guard = deployment.NewGuard(deployment.Config{Wanted: cfg.Wanted, Stores: cfg.Stores, Horizon: cfg.Worker.Horizon, Random: cfg.Random, Alarms: n.Alarms})
+	n.Guard = deployment.NewGuard(deployment.Config{
+		Wanted: cfg.Wanted, Stores: cfg.Stores, Horizon: cfg.Worker.Horizon, Random: cfg.Random, Clock: cfg.Clock, Alarms: n.Alarms, Log: cfg.Log,
+		Peers: deployment.Peers{AnyUnwitnessed: cfg.AnyUnwitnessed, Quiet: cfg.Worker.LeaseTTL},
+	})
+	second := witness.New(cfg.Stores.Tops)
+	if cfg.Etcd != nil {
+		n.loops = append(n.loops, func(ctx context.Context) { second.Tend(ctx, cfg.Etcd, n.Alarms) })
+	}
 	if cfg.Segments {
 		counters := reserve.Config{Stripes: cfg.Stores.Sequences(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
+		healer := heal.New(heal.Config{Stripes: counters.Stripes, Table: cfg.Table, Witness: second, Gate: n.Guard, Random: cfg.Random, Alarms: n.Alarms})
 		if cfg.Witness {
-			counters.Witness = cfg.Stores.Tops
+			counters.Witness = second
+			n.loops = append(n.loops, healer.Run)
 		}
 		bizs := catalog.Config{
-			Config: counters, Shared: cfg.Shared, CheckShared: cfg.CheckShared, Guard: n.Guard,
+			Config: counters, Shared: cfg.Shared, CheckShared: cfg.CheckShared, Guard: n.Guard, Heal: healer.Wake,
 			Cover: cfg.Cover, Warm: cfg.Warm, KeptSeries: cfg.KeptSeries, RequestTimeout: cfg.RequestTimeout, Clock: cfg.Clock, Alarms: n.Alarms,
 		}
 		n.Catalog = catalog.New(bizs)
 		n.Admin = admin.New(bizs, n.Catalog, cfg.Log)
+		n.loops = append(n.loops, n.Catalog.Run)
 	}
 	if cfg.Snowflake {
 		n.Keeper = worker.New(worker.Config{
@@ -73,6 +89,7 @@ func New(cfg Config) *Node {
 			Registry: cfg.Stores.Registry, Identity: n.Guard.Identity, Vouch: n.Guard.VouchForWindow,
 			Clock: clock.New(cfg.Clock), Random: cfg.Random, Alarms: n.Alarms, Log: cfg.Log,
 		})
+		n.loops = append(n.loops, n.Keeper.Run)
 	}
 	return n
 }
@@ -83,11 +100,8 @@ func (n *Node) Run(ctx context.Context) error {
 	group.Go(func() error { return n.Guard.Run(ctx) })
 	var loops sync.WaitGroup
 	defer loops.Wait()
-	if n.Catalog != nil {
-		loops.Go(func() { n.Catalog.Run(ctx) })
-	}
-	if n.Keeper != nil {
-		loops.Go(func() { n.Keeper.Run(ctx) })
+	for _, loop := range n.loops {
+		loops.Go(func() { loop(ctx) })
 	}
 	return group.Wait()
 }

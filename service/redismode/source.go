@@ -41,6 +41,7 @@ type Source struct {
 	cfg     *Config
 	counter *reserve.Counter
 	key     string
+	checked *int64 // the DropGeneration that the stores were last asked about; only Take uses it
 
 	mu       sync.Mutex
 	meter    pace.Meter
@@ -60,10 +61,12 @@ func generation(row dao.Biz) string { return strconv.FormatInt(row.DropGeneratio
 func (s *Source) Take(ctx context.Context, n int64) (dao.Range, error) {
 	for {
 		row := s.counter.Row()
-		if biz.Refusal(row) != nil || row.Mode != dao.ModeRedis {
+		// After a restore the row may have an earlier generation again, whose range Redis still holds (rule V3).
+		if biz.Refusal(row) != nil || row.Mode != dao.ModeRedis || s.checked == nil || *s.checked != row.DropGeneration {
 			if err := s.counter.Check(ctx, dao.ModeRedis); err != nil {
 				return dao.Range{}, err
 			}
+			s.checked = new(row.DropGeneration)
 			continue
 		}
 		drawn, err := s.cfg.Store.Draw(ctx, s.key, generation(row), n, s.cfg.Random.Token())

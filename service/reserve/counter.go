@@ -8,6 +8,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // View is the node's knowledge of a biz, with the limits that hold for one of its counters.
@@ -15,6 +16,8 @@ type View interface {
 	Row() dao.Biz
 	// Observe tells the node of a fresh row.
 	Observe(dao.Biz) dao.Biz
+	// Under is what the witness's marks mean for the counter.
+	Under(witness.Marks) (floor int64, closed bool)
 	// Rewound tells it that the counter went back in time, or with nil, that this is over.
 	Rewound(error)
 }
@@ -29,9 +32,10 @@ type Counter struct {
 	high      []atomic.Int64 // for each stripe, the top of the last range that it acknowledged
 	version   []atomic.Int64 // and the version that its last swap left
 	output    atomic.Pointer[dao.Output]
-	rewoundOn atomic.Int64 // unless 0, the stripe one below this went back in time
-	contended atomic.Int64 // how long a try took, if the last reservation met a rival
-	locked    atomic.Bool  // the last reservation found the row locked
+	witnessed atomic.Pointer[witness.Reading] // the latest, for an increment that reads nothing
+	rewoundOn atomic.Int64                    // unless 0, the stripe one below this went back in time
+	contended atomic.Int64                    // how long a try took, if the last reservation met a rival
+	locked    atomic.Bool                     // the last reservation found the row locked
 }
 
 // NewCounter makes the counter of a biz, or with a period, of that period.
@@ -43,6 +47,10 @@ func (db *Database) NewCounter(code, period string, view View) *Counter {
 
 // Code is the biz's.
 func (c *Counter) Code() string { return c.code }
+
+func (c *Counter) name(stripe int) witness.Counter {
+	return witness.Counter{Code: c.code, Period: c.period, Stripe: stripe}
+}
 
 // Row is the biz as this node last saw it.
 func (c *Counter) Row() dao.Biz { return c.view.Row() }
@@ -79,6 +87,7 @@ type Receipt struct {
 	// What a swap left in the row, whose max_id is then Last. After an increment, that is not known.
 	swapped             bool
 	version, generation int64
+	revision            int64 // that it left in the witness
 }
 
 // Order is what one write is for.
@@ -136,7 +145,7 @@ func (c *Counter) Check(ctx context.Context, mode string) error {
 // Suspect reports whether there was a rewind, or the counter may be too low. seen is the biz's row, as
 // just read for another purpose.
 func (c *Counter) Suspect(seen dao.Counter) bool {
-	version, high := c.version[0].Load(), c.high[0].Load()
+	version, high := c.lastVersion(0), c.high[0].Load()
 	return c.rewoundOn.Load() != 0 || c.period != "" || seen.MaxID < high || versionIsBehind(seen, version, high)
 }
 
@@ -170,9 +179,15 @@ func (c *Counter) rememberRange(got Receipt) {
 			break
 		}
 	}
-	if c.db.cfg.Witness == nil && !c.db.cfg.Table.Foreign() { // a witness lifts a row without its version, and people edit the others
-		c.version[got.stripe].Store(got.version)
+	c.version[got.stripe].Store(got.version)
+}
+
+// lastVersion is 0 where it proves nothing: a witness lifts a row without its version, and people edit other services' tables.
+func (c *Counter) lastVersion(stripe int) int64 {
+	if c.db.cfg.Gate.Vouches() || c.db.cfg.Table.Foreign() {
+		return 0
 	}
+	return c.version[stripe].Load()
 }
 
 func (c *Counter) rememberOutput(output dao.Output) {

@@ -7,17 +7,17 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/witness"
 )
 
-const (
-	theDatabase = "the database"
-	theWitness  = "the witness in etcd"
-)
+const theDatabase = "the database"
 
 // Gate says under which settings this node may write (rules A1 and A2).
 type Gate interface {
 	StripeFence(ctx context.Context, stripe int) (string, error)
 	Identity(context.Context) (string, error)
+	// Vouches reports whether the witness has every range that was issued (rule V1).
+	Vouches() bool
 	// Outage is not nil while stripe 0 is known to be down. It does not wait.
 	Outage() error
 }
@@ -26,8 +26,8 @@ type Gate interface {
 type Config struct {
 	Stripes []dao.Sequences // stripe 0, which has the definitions, and any others
 	Table   dao.Table
-	Stride  int64       // 1 without striping
-	Witness dao.Witness // nil when the witness is off
+	Stride  int64            // 1 without striping
+	Witness *witness.Witness // nil when the witness is off
 	Gate    Gate
 	Random  service.Random
 }

@@ -12,6 +12,9 @@ import (
 // ErrMoved means that the biz has changed its mode. The request belongs to another source now.
 var ErrMoved = errors.New("the biz has another mode now")
 
+// errLiftLost keeps Redis from serving a range that the lift had outdated, until the healer has repeated that.
+var errLiftLost = service.Fail(service.ErrStoreUnavailable, "the database has lost a lift of this biz, which is being repeated; try again")
+
 // aim is how far a try goes.
 type aim int
 
@@ -36,14 +39,17 @@ type plan struct {
 // decide is a pure function of what was read.
 func decide(f facts, aim aim, mode string, n int64) plan {
 	p := plan{rewind: findRewind(f)}
-	if f.firstRow != nil && !f.row.Deleted && f.reserved > 0 && !f.witnessed {
+	if f.firstRow != nil && !f.row.Deleted && f.reserved > 0 && !f.vouched {
 		p.addSeries = math.MaxInt64 // a restore has lost it, and only a row keeps the floor of the lift that will follow
 	}
 	if aim == lookForRewind {
 		return p
 	}
 	p.refusal = refusal(f, mode)
-	p.pin = f.witnessed && !f.outputIsKnown() && f.pinned == ""
+	p.pin = f.witnessed && !f.outputIsKnown() && f.known.Output == ""
+	if p.refusal == nil && aim == inspect && f.vouched && f.lifted > f.row.Floor {
+		p.refusal = errLiftLost
+	}
 	if p.refusal != nil || aim == inspect {
 		return p
 	}
@@ -64,7 +70,7 @@ func decide(f facts, aim aim, mode string, n int64) plan {
 }
 
 // floor is what any range starts above. Starting above the witness lifts max_id and reserves in one write.
-func (f facts) floor() int64 { return max(f.row.Floor, f.top, 0) }
+func (f facts) floor() int64 { return max(f.row.Floor, f.known.MaxID, f.lifted, 0) }
 
 // free is all the numbers that a write may take, or the zero Range.
 func (f facts) free(aim aim) dao.Range {
@@ -102,7 +108,7 @@ func refusal(f facts, mode string) error {
 	// witness, only a node that has served it can tell.
 	otherOutput := f.highest > 0
 	if f.witnessed {
-		otherOutput = f.pinned != "" && f.pinned != biz.Hash(f.row.Output)
+		otherOutput = f.known.Output != "" && f.known.Output != biz.Hash(f.row.Output)
 	}
 	switch {
 	case f.row.Series && f.row.ParentGeneration == 0: // its code was another biz's when this node first saw it
@@ -111,6 +117,9 @@ func refusal(f facts, mode string) error {
 		return service.Fail(service.ErrUnsupported, "biz %q has a stride of its own, which works only in segment mode and without striping", f.row.Code)
 	case f.row.Mode != mode:
 		return ErrMoved
+	case f.closed:
+		return service.Fail(service.ErrClockBehind, "by this node's clock biz %q is in period %s, which ended long ago and is closed; try another node",
+			f.row.Code, f.counter.Period)
 	case otherOutput && !f.outputIsKnown():
 		return biz.OtherOutput(service.ErrHalted, f.row.Code)
 	}

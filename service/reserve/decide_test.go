@@ -22,13 +22,13 @@ func TestAPlannedRangeIsTheFirstAboveEveryBound(t *testing.T) {
 		base := []int64{0, math.MaxInt64 - 100}[r.IntN(2)]
 		near := func() int64 { return base + r.Int64N(101) }
 		f := live(near())
-		f.row.MaxID, f.row.Floor, f.row.Ceiling, f.top, f.highest = near(), near(), near(), near(), near()
+		f.row.MaxID, f.row.Floor, f.row.Ceiling, f.known.MaxID, f.lifted, f.highest = near(), near(), near(), near(), near(), near()
 		f.witnessed, f.stride = true, 1+r.Int64N(5)
 		f.stripe = r.IntN(int(f.stride))
 		n := 1 + r.Int64N(30)
 
 		var want dao.Range
-		for id := max(f.counter.MaxID, f.row.MaxID, f.row.Floor, f.top, f.highest); id < f.row.Ceiling && (want.Stride == 0 || want.Len() < n); {
+		for id := max(f.counter.MaxID, f.row.MaxID, f.row.Floor, f.known.MaxID, f.lifted, f.highest); id < f.row.Ceiling && (want.Stride == 0 || want.Len() < n); {
 			id++
 			if id%f.stride != int64(f.stripe) {
 				continue
@@ -56,9 +56,10 @@ func TestWhatRefusesARange(t *testing.T) {
 		"an unknown feature":        {func(f *facts) { f.row.Features = "future" }, service.ErrUnsupported},
 		"two strides":               {func(f *facts) { f.row.Stride, f.stride = 2, 4 }, service.ErrUnsupported},
 		"another mode":              {func(f *facts) { f.row.Mode = dao.ModeStrict }, ErrMoved},
+		"a closed period":           {func(f *facts) { f.closed = true }, service.ErrClockBehind},
 		"the ceiling":               {func(f *facts) { f.row.Ceiling = 10 }, service.ErrExhausted},
-		"another output, witnessed": {func(f *facts) { f.witnessed, f.pinned = true, "other" }, service.ErrHalted},
-		"this output, witnessed":    {func(f *facts) { f.witnessed, f.pinned = true, biz.Hash(dao.Output{}) }, nil},
+		"another output, witnessed": {func(f *facts) { f.witnessed, f.known.Output = true, "other" }, service.ErrHalted},
+		"this output, witnessed":    {func(f *facts) { f.witnessed, f.known.Output = true, biz.Hash(dao.Output{}) }, nil},
 		"another output, served":    {func(f *facts) { f.highest, f.knownOutput = 5, &dao.Output{Pattern: "{seq:3}"} }, service.ErrHalted},
 	} {
 		f := live(10)
@@ -71,7 +72,7 @@ func TestTheRemedyForARewind(t *testing.T) {
 	for want, change := range map[remedy]func(*facts){
 		none:           func(f *facts) { f.row.Floor = 20 },
 		createAgain:    func(f *facts) { f.row = biz.Missing(f.row.Code) },
-		witnessLifts:   func(f *facts) { f.witnessed = true },
+		witnessLifts:   func(f *facts) { f.vouched = true },
 		haltHere:       func(f *facts) { f.foreign = true },
 		alreadyHalted:  func(f *facts) { f.row.RewoundFrom = 20 },
 		haltEverywhere: func(f *facts) { f.row.RewoundFrom = 19 },

@@ -8,12 +8,14 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // facts is all that a write rests on.
 type facts struct {
 	// The deployment.
-	foreign, witnessed bool
+	foreign            bool
+	witnessed, vouched bool // the witness is written; and it has every range
 	stripe             int
 	stride             int64
 	fence, identity    string // what writes to the database, and to the witness, compare
@@ -25,8 +27,9 @@ type facts struct {
 	knownOutput *dao.Output // the output that it has issued under, or nil
 
 	// What the stores said.
-	top        int64  // the witness's
-	pinned     string // the witness's hash of the output, if that had to be asked for
+	known      witness.Reading
+	lifted     int64 // the floor that the witness has for this counter
+	closed     bool  // it has closed this period
 	row        dao.Biz
 	freshRow   bool // the row was read, and not remembered
 	counter    dao.Counter
@@ -42,7 +45,7 @@ func (c *Counter) read(ctx context.Context, stripe int, want demand) (f facts, e
 	cfg := &c.db.cfg
 	f = facts{
 		foreign: cfg.Table.Foreign(), witnessed: cfg.Witness != nil, stripe: stripe, stride: c.stride(),
-		version: c.version[stripe].Load(), reserved: c.high[stripe].Load(), highest: c.High(), knownOutput: c.output.Load(),
+		version: c.lastVersion(stripe), reserved: c.high[stripe].Load(), highest: c.High(), knownOutput: c.output.Load(),
 	}
 	f.fence, err = cfg.Gate.StripeFence(ctx, stripe)
 	if err != nil {
@@ -51,39 +54,45 @@ func (c *Counter) read(ctx context.Context, stripe int, want demand) (f facts, e
 	asksWitness := f.witnessed && want.aim != lookForRewind
 	if asksWitness {
 		f.identity, err = cfg.Gate.Identity(ctx)
+		if err == nil {
+			err = cfg.Witness.Ready(ctx, f.identity)
+		}
 		if err != nil {
 			return f, err
 		}
 	}
+	f.vouched = cfg.Gate.Vouches()
 	if want.fromMemory {
 		f.row, f.version = c.view.Row(), 0 // there is no stored version to compare with
 		f.counter = dao.Counter{Code: c.code, Period: c.period, MaxID: f.reserved, Generation: f.row.Generation}
 		f.counter.Parent, f.counter.ParentGeneration = c.parent, f.row.ParentGeneration
-		if !f.outputIsKnown() {
+		last := c.witnessed.Load()
+		if !f.outputIsKnown() || (f.witnessed && last == nil) {
 			return f, errMustRead
+		}
+		if last != nil {
+			f.known = *last
+			f.known.MaxID = 0 // starting above it would hide a rewind, which other counters may have had too
+			f.lifted, f.closed = c.view.Under(last.Marks)
+			f.counter.MaxID = max(f.reserved, f.lifted)
 		}
 		return f, nil
 	}
 
 	// The witness comes first: only a counter below an earlier top shows a rewind.
 	if asksWitness {
-		f.top, err = cfg.Witness.Top(ctx, Name(c.code, c.period, stripe))
+		f.known, err = cfg.Witness.Read(ctx, c.name(stripe), c.parent)
 		if err != nil {
-			return f, service.Unavailable(theWitness, err)
+			return f, err
 		}
+		f.lifted, f.closed = c.view.Under(f.known.Marks)
 	}
 	if stripe == 0 {
 		f, err = c.readMain(ctx, f)
 	} else {
 		f, err = c.readStripe(ctx, f)
 	}
-	if err != nil {
-		return f, service.Unavailable(theDatabase, err)
-	}
-	if asksWitness && !f.outputIsKnown() {
-		f.pinned, err = cfg.Witness.Output(ctx, c.code)
-	}
-	return f, service.Unavailable(theWitness, err)
+	return f, service.Unavailable(theDatabase, err)
 }
 
 func (f facts) outputIsKnown() bool { return f.knownOutput != nil && *f.knownOutput == f.row.Output }

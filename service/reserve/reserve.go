@@ -1,5 +1,5 @@
 // Package reserve takes ranges from the counters in the database, for every mode. It keeps rules S1, S2,
-// S5 and S6. Read try, in reserve.go: every write that leads to an ID is there.
+// S5, S6 and V2. Read try, in reserve.go: every write that leads to an ID is there.
 package reserve
 
 import (
@@ -20,11 +20,11 @@ import (
 //  2. Only an acknowledged write yields a range. Any error forgets the attempt (S2).
 //  3. max_id is never raised past the ceiling, so it cannot wrap (S3).
 //  4. The node remembers its highest range, which exposes a database that went back in time (S5).
-//  5. With the witness, the top of a range is in etcd before the range is used (S6).
+//  5. With the witness, the top of a range is in it before the range is used (S6).
 //
 // A lost race is dao.ErrConflict.
 func (c *Counter) try(ctx context.Context, stripe int, want demand) (Reservation, error) {
-	store, witness := c.db.cfg.Stripes[stripe], c.db.cfg.Witness
+	store := c.db.cfg.Stripes[stripe]
 
 	// Read.
 	facts, err := c.read(ctx, stripe, want)
@@ -38,17 +38,19 @@ func (c *Counter) try(ctx context.Context, stripe int, want demand) (Reservation
 		facts.row = c.view.Observe(facts.row)
 	}
 
+	if facts.witnessed && want.aim >= swap && !want.fromMemory {
+		c.witnessed.Store(new(facts.known))
+	}
+
 	// Decide.
 	order := want.size(facts.row, size(facts.free(want.aim)))
 	plan := decide(facts, want.aim, want.mode, order.Count)
 
-	// Give a new series its row. The first one also records the parent's output, which no range of its own ever will.
+	// Give a new series its row.
+	if err := c.roomInWitness(facts, plan); err != nil {
+		return Reservation{}, err
+	}
 	if plan.addSeries > 0 {
-		if witness != nil && facts.row.SeriesCount == 0 {
-			if err := witness.PinOutput(ctx, facts.identity, c.parent, biz.Hash(facts.row.Output)); err != nil && !errors.Is(err, dao.ErrConflict) {
-				return Reservation{}, service.Unavailable(theWitness, err)
-			}
-		}
 		if err := store.AddSeries(ctx, facts.fence, *facts.firstRow, plan.addSeries); err != nil {
 			return Reservation{}, service.Unavailable(theDatabase, err)
 		}
@@ -85,8 +87,8 @@ func (c *Counter) try(ctx context.Context, stripe int, want demand) (Reservation
 
 	// Record the output, before the first ID is written in it.
 	if plan.pin {
-		if err := witness.PinOutput(ctx, facts.identity, c.code, biz.Hash(facts.row.Output)); err != nil {
-			return Reservation{}, service.Unavailable(theWitness, err)
+		if err := c.pinOutput(ctx, facts); err != nil {
+			return Reservation{}, err
 		}
 	}
 	c.rememberOutput(facts.row.Output)
@@ -112,7 +114,7 @@ func (c *Counter) try(ctx context.Context, stripe int, want demand) (Reservation
 			return Reservation{}, service.Unavailable(theDatabase, err)
 		}
 		got.Range = dao.Range{First: last - (plan.add.N-1)*plan.add.Stride, Last: last, Stride: plan.add.Stride}
-		if got.First <= facts.reserved && witness == nil { // a witness refuses it below, and then lifts the row
+		if got.First <= facts.reserved && !facts.vouched { // a witness refuses it below, and then lifts the row
 			return Reservation{}, c.halt(ctx, stripe, rewind{found: got.First - got.Stride, known: facts.reserved})
 		}
 		if want.fromMemory {
@@ -121,14 +123,15 @@ func (c *Counter) try(ctx context.Context, stripe int, want demand) (Reservation
 	default:
 		return Reservation{}, nil
 	}
-	c.rememberRange(got.Receipt)
 
-	// Witness. This write is never read back: any error loses the range.
-	if witness != nil {
-		if err := witness.RaiseTop(ctx, facts.identity, Name(c.code, c.period, stripe), got.Range); err != nil {
-			return Reservation{}, service.Unavailable(theWitness, err)
+	// Witness.
+	if facts.witnessed {
+		got.revision, err = c.witness(ctx, facts, want, got.Range)
+		if err != nil {
+			return Reservation{}, err
 		}
 	}
+	c.rememberRange(got.Receipt)
 	return got, nil
 }
 
@@ -148,17 +151,20 @@ func (c *Counter) halt(ctx context.Context, stripe int, r rewind) error {
 }
 
 // GiveBack lowers max_id, unless anyone has written the counter since a reservation (rule S4). A range from
-// an increment has no version to compare, and stays.
+// an increment has no version to compare, and stays. The witness is lowered first, so that the database
+// never seems to have gone back in time (rule V2).
 func (c *Counter) GiveBack(ctx context.Context, last Receipt, maxID int64) error {
-	if c.db.cfg.Witness != nil || c.db.cfg.Table.Foreign() || !last.swapped {
+	if c.db.cfg.Table.Foreign() || !last.swapped {
 		return nil
 	}
 	fence, err := c.db.cfg.Gate.StripeFence(ctx, last.stripe)
-	if err != nil {
-		return err
+	if err == nil && c.db.cfg.Witness != nil {
+		err = c.lowerWitness(ctx, last, maxID)
 	}
-	left := dao.Counter{Code: c.code, Period: c.period, MaxID: last.Last, Version: last.version, Generation: last.generation}
-	err = c.db.cfg.Stripes[last.stripe].SwapMaxID(ctx, fence, left, maxID, dao.Hint{})
+	if err == nil {
+		left := dao.Counter{Code: c.code, Period: c.period, MaxID: last.Last, Version: last.version, Generation: last.generation}
+		err = c.db.cfg.Stripes[last.stripe].SwapMaxID(ctx, fence, left, maxID, dao.Hint{})
+	}
 	if errors.Is(err, dao.ErrConflict) {
 		return nil
 	}

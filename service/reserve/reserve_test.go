@@ -9,6 +9,7 @@ import (
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/witness"
 	"github.com/idmint/idmint/test/check"
 	"github.com/idmint/idmint/test/memnode"
 )
@@ -102,8 +103,8 @@ func TestARewindIsSeenThoughOthersHaveCountedPastIt(t *testing.T) {
 }
 
 func TestTheWitnessVouchesForNothingInAnotherServicesTable(t *testing.T) {
-	b, witness := memnode.NewBiz(t, dao.ModeSegment, 10), memstore.New()
-	leaf := func(cfg *reserve.Config) { cfg.Witness, cfg.Table = witness, dao.Table{Dialect: dao.DialectLeaf} }
+	b, record := memnode.NewBiz(t, dao.ModeSegment, 10), witness.New(memstore.New())
+	leaf := func(cfg *reserve.Config) { cfg.Witness, cfg.Table = record, dao.Table{Dialect: dao.DialectLeaf} }
 	dump := b.Dump()
 	first, _ := b.NewCounter(leaf)
 	takes(t, first, 1)
@@ -114,16 +115,16 @@ func TestTheWitnessVouchesForNothingInAnotherServicesTable(t *testing.T) {
 }
 
 func TestTheWitnessLiftsARestoredRowForANewNode(t *testing.T) {
-	b, witness := memnode.NewBiz(t, dao.ModeSegment, 10), memstore.New()
-	witnessed := func(cfg *reserve.Config) { cfg.Witness = witness }
+	b, record := memnode.NewBiz(t, dao.ModeSegment, 10), witness.New(memstore.New())
+	witnessed := func(cfg *reserve.Config) { cfg.Witness = record }
 	dump := b.Dump()
 	first, _ := b.NewCounter(witnessed)
 	got := takes(t, first, 1)
 	check.OK(t, first.GiveBack(t.Context(), got.Receipt, 5))
-	check.Is(t, "max_id, with nothing given back", b.Row().MaxID, 10)
+	check.Is(t, "max_id after the give-back", b.Row().MaxID, 5)
 	b.Restore(dump)
 	second, _ := b.NewCounter(witnessed)
-	takes(t, second, 11)
+	takes(t, second, 6)
 }
 
 func TestNumbersGoBackOnlyIfNoOneHasWrittenSince(t *testing.T) {

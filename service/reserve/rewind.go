@@ -27,9 +27,12 @@ type rewind struct {
 
 // findRewind is rule S5.
 func findRewind(f facts) rewind {
-	r := rewind{found: max(f.counter.MaxID, f.row.Floor, 0), known: max(f.reserved, f.top)}
+	r := rewind{found: max(f.counter.MaxID, f.row.Floor, 0), known: max(f.reserved, f.known.MaxID, f.lifted)}
 	// Other nodes may have counted on past this node's top by now. A lift above that top ends the matter.
 	overtaken := f.row.Floor < f.reserved && versionIsBehind(f.counter, f.version, f.reserved)
+	if f.vouched && f.lifted > f.row.Floor && !f.row.Deleted { // a lift is lost, even if it lay below max_id
+		r.found = min(r.found, f.row.Floor)
+	}
 	switch {
 	case r.found >= r.known && !overtaken:
 		return rewind{}
@@ -37,7 +40,7 @@ func findRewind(f facts) rewind {
 		r.remedy = createAgain
 	case f.foreign: // which has no column for a halt, and has ranges that the witness never saw (rule R1)
 		r.remedy = haltHere
-	case f.witnessed:
+	case f.vouched:
 		r.remedy = witnessLifts
 	case f.row.RewoundFrom >= r.known:
 		r.remedy = alreadyHalted
@@ -73,7 +76,7 @@ func (r rewind) describe(name string) error {
 func (c *Counter) noteRewind(stripe int, r rewind) {
 	if r.remedy != none {
 		c.rewoundOn.Store(int64(stripe) + 1)
-		c.view.Rewound(r.describe(Name(c.code, c.period, stripe)))
+		c.view.Rewound(r.describe(c.name(stripe).String()))
 	} else if c.rewoundOn.CompareAndSwap(int64(stripe)+1, 0) {
 		c.view.Rewound(nil)
 	}

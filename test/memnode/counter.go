@@ -10,6 +10,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // Code is that of a Biz.
@@ -45,17 +46,19 @@ func (b Biz) Edit(edit func(*dao.Biz)) dao.Biz {
 
 // NewCounter is the biz's counter on a new node. Each of options can change the node first.
 func (b Biz) NewCounter(options ...func(*reserve.Config)) (*reserve.Counter, *View) {
-	cfg := reserve.Config{Stripes: []dao.Sequences{b.Store}, Stride: 1, Gate: openGate{}, Random: rand.Int64N}
+	cfg := reserve.Config{Stripes: []dao.Sequences{b.Store}, Stride: 1, Random: rand.Int64N}
 	for _, option := range options {
 		option(&cfg)
 	}
+	cfg.Gate = openGate{cfg.Witness != nil}
 	view := &View{row: b.Row()}
 	return reserve.NewDatabase(cfg).NewCounter(Code, "", view), view
 }
 
 // openGate goes with a store that has no settings yet.
-type openGate struct{}
+type openGate struct{ witnessed bool }
 
+func (g openGate) Vouches() bool                                  { return g.witnessed }
 func (openGate) StripeFence(context.Context, int) (string, error) { return "", nil }
 func (openGate) Outage() error                                    { return nil }
 func (openGate) Identity(context.Context) (string, error)         { return "", nil }
@@ -81,6 +84,9 @@ func (v *View) Observe(row dao.Biz) dao.Biz {
 	v.row = row
 	return row
 }
+
+// Under implements reserve.View.
+func (v *View) Under(marks witness.Marks) (floor int64, closed bool) { return marks.Floor, false }
 
 // Rewound implements reserve.View.
 func (v *View) Rewound(problem error) { v.Rewind = problem }

@@ -15,11 +15,21 @@ import (
 // site is a set of stores, and the configuration that goes with it.
 type site struct {
 	db, etcd *memstore.Store // the same store, if the registry is in SQL
+	file     *memstore.Store
 	stripes  []*memstore.Store
 	wanted   deployment.Wanted
 }
 
-func (w *world) use(s site) { w.db, w.etcd, w.stripes, w.wanted = s.db, s.etcd, s.stripes, s.wanted }
+func (w *world) use(s site) {
+	w.db, w.etcd, w.file, w.stripes, w.wanted = s.db, s.etcd, s.file, s.stripes, s.wanted
+}
+
+// embeddedSite makes an empty embedded store, with its default settings.
+func (w *world) embeddedSite() site {
+	s := w.newSite(false, false, 0)
+	s.file, s.wanted.Witness = memstore.NewFile(), true
+	return s
+}
 
 // newEtcd makes an empty one at an address of its own.
 func (w *world) newEtcd() (*memstore.Store, dao.Location) {
@@ -45,7 +55,7 @@ func (w *world) newSite(etcd, witness bool, stripes int) site {
 
 func (n *node) openRegistry(at dao.Location) dao.Registry {
 	if !at.InEtcd() {
-		return n.db
+		return storesOn(nil, n.db, n.file).Registry
 	}
 	return n.linksTo(cmp.Or(n.world.etcds[at.Endpoints[0]], n.world.etcd))[0]
 }
@@ -74,10 +84,13 @@ func (n *node) recovery(stores ...string) *deployment.Recovery {
 }
 
 func (n *node) move(to site) (deployment.MovePlan, error) {
-	registry := n.linksTo(to.etcd)[0]
+	var file *link
+	if to.file != nil {
+		file = n.linksTo(to.file)[0]
+	}
 	move := deployment.Move{
 		From: n.stores(), Open: n.openRegistry, Wanted: to.wanted, Horizon: n.world.worker.Horizon, Redis: true, Where: "the target", Random: n.random(),
-		To: deployment.Stores{Databases: databases(n.linksTo(append([]*memstore.Store{to.db}, to.stripes...)...)...), Registry: registry, Tops: registry},
+		To: storesOn(n.linksTo(append([]*memstore.Store{to.db}, to.stripes...)...), n.linksTo(to.etcd)[0], file),
 	}
 	return move.Run(context.Background())
 }

@@ -308,7 +308,7 @@ func (p *coverPlay) runNode(slot uint64) {
 
 var covers = game{"TestCover", func(w *world) {
 	r := rand.New(rand.NewPCG(w.seed, 100))
-	w.warm, w.wanted.Snowflake, w.wanted.Witness = 1000, false, r.IntN(3) == 0
+	w.warm, w.wanted.Snowflake, w.wanted.Witness = 1000, false, r.IntN(3) != 0
 	w.latency.Store(int64([]time.Duration{time.Millisecond, 20 * time.Millisecond}[r.IntN(2)]))
 	p := &coverPlay{world: w, maxAge: time.Duration(500+r.IntN(10_000)) * time.Millisecond}
 	admin := w.start("admin")

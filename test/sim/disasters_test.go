@@ -51,7 +51,7 @@ func (o *operator) disaster() {
 
 // harm returns the names of the stores that it harmed, and whether an estimate would cover the loss.
 func (o *operator) harm() (names []string, fresh bool) {
-	fresh = true
+	fresh, o.blind = true, false
 	for _, store := range o.stores() {
 		name := "etcd"
 		if store == o.db {
@@ -68,6 +68,11 @@ func (o *operator) harm() (names []string, fresh bool) {
 			from, event = backups[o.r.IntN(len(backups))], "store restored"
 		}
 		store.Become(from.Store)
+		if store == o.db && o.file != nil && o.chance(2) {
+			o.count("witness file lost")
+			o.file.Become(memstore.NewFile())
+			o.blind = true
+		}
 		o.count(event)
 		o.trace(name, o.wanted.Location, "witness", o.wanted.Witness)
 		names, fresh = append(names, name), fresh && !from.recovered
@@ -135,7 +140,7 @@ func (o *operator) recoverFrom(names []string, fresh bool) (seen []string, exact
 		o.count(string(item.Basis) + " biz")
 		seen = append(seen, item.Code)
 	}
-	return seen, o.wanted.Witness && !slices.Contains(names, "etcd") && !slices.ContainsFunc(plan.Assumptions, func(text string) bool { return strings.Contains(text, "cannot see") })
+	return seen, o.wanted.Witness && !o.blind && !slices.Contains(names, "etcd") && !slices.ContainsFunc(plan.Assumptions, func(text string) bool { return strings.Contains(text, "cannot see") })
 }
 
 // liftAll is the first release's procedure. It is false if the backup needs more than that.
@@ -167,8 +172,8 @@ func (o *operator) resume(seen []string, exact bool) {
 		o.must(o.define(n, code, maxID))
 		o.floors[code] = max(o.floors[code], maxID)
 	}
-	for _, code := range o.codes { // no witness knows the floor of a biz with series, so the plan says to repeat such a lift
-		if row := o.row(code); row.Series && row.RewoundFrom == 0 && row.Floor < o.floors[code] {
+	for _, code := range o.codes { // without a witness, the plan says to repeat a lift
+		if row := o.row(code); !exact && row.Series && row.RewoundFrom == 0 && row.Floor < o.floors[code] {
 			_, err := n.Admin.LiftAtLeast(ctx, code, o.floors[code], false)
 			o.must(err)
 		}

@@ -66,7 +66,7 @@ func TestARestoreHaltsEveryKindOfCounter(t *testing.T) {
 		"pattern": {Pattern: &daily}, "strict pattern": {Pattern: &daily, Mode: new(dao.ModeStrict)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			story(t, func(w *world) {
+			unwitnessed(t, func(w *world) {
 				w.unordered["x"] = true
 				a, b := w.start("a"), w.start("b")
 				a.create("x", fields)
@@ -86,7 +86,7 @@ func TestARestoreHaltsEveryKindOfCounter(t *testing.T) {
 }
 
 func TestAnIdleNodeNoticesARestoreAndChecksAllItsBizs(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a := w.start("a")
 		a.create("x", fixed(100))
 		a.create("y", fixed(100))
@@ -213,7 +213,7 @@ func (w *world) stripe(stride int64, more int) {
 }
 
 func TestWithoutTheWitnessANodeRefusesAnOutputThatChangedUnderIt(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")
 		empty := w.db.Dump()
 		a.create("x", biz.Fields{OpaqueDigits: new(8)})
@@ -303,7 +303,7 @@ func TestStridesChangeThroughAdoption(t *testing.T) {
 }
 
 func TestARestoredStripeHaltsTheBiz(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		w.stripe(16, 1)
 		a := w.start("a")
 		a.create("x", fixed(5))

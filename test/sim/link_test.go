@@ -131,14 +131,6 @@ func (l *link) Now(ctx context.Context) (int64, error) {
 	return call(ctx, l, &l.reads, "now", func() (int64, error) { return l.store.Now(ctx) })
 }
 
-func (l *link) Pins(ctx context.Context, after string, limit int) ([]dao.Pin, error) {
-	return call(ctx, l, &l.reads, "pins", func() ([]dao.Pin, error) { return l.store.Pins(ctx, after, limit) })
-}
-
-func (l *link) Record(ctx context.Context, identity string, tops []dao.Counter, pins []dao.Pin) error {
-	return write(ctx, l, "record", func() error { return l.store.Record(ctx, identity, tops, pins) })
-}
-
 func (l *link) Bizs(ctx context.Context, codes ...string) ([]dao.Biz, error) {
 	l.rows.Add(int64(len(codes)))
 	store := cmp.Or(l.staleOnce.Swap(nil), l.store)
@@ -195,18 +187,6 @@ func (l *link) DropLease(ctx context.Context, w dao.Worker) error {
 	return write(ctx, l, "drop", func() error { return l.store.DropLease(ctx, w) })
 }
 
-func (l *link) Top(ctx context.Context, counter string) (int64, error) {
-	return call(ctx, l, &l.reads, "top "+counter, func() (int64, error) { return l.store.Top(ctx, counter) })
-}
-
-func (l *link) RaiseTop(ctx context.Context, identity, counter string, r dao.Range) error {
-	return write(ctx, l, "raise "+counter, func() error { return l.store.RaiseTop(ctx, identity, counter, r) })
-}
-
-func (l *link) Tops(ctx context.Context, after string, limit int) ([]dao.Counter, error) {
-	return call(ctx, l, &l.reads, "tops", func() ([]dao.Counter, error) { return l.store.Tops(ctx, after, limit) })
-}
-
 func (l *link) Counter(ctx context.Context, code, period string) (dao.Counter, error) {
 	return call(ctx, l, &l.reads, "counter "+code+period, func() (dao.Counter, error) { return l.store.Counter(ctx, code, period) })
 }
@@ -223,18 +203,36 @@ func (l *link) AddSeries(ctx context.Context, fence string, row dao.Biz, most in
 	return write(ctx, l, "add series "+row.Code, func() error { return l.store.AddSeries(ctx, fence, row, most) })
 }
 
-func (l *link) Output(ctx context.Context, code string) (string, error) {
-	return call(ctx, l, &l.reads, "output "+code, func() (string, error) { return l.store.Output(ctx, code) })
-}
-
-func (l *link) PinOutput(ctx context.Context, identity, code, hash string) error {
-	return write(ctx, l, "pin "+code, func() error { return l.store.PinOutput(ctx, identity, code, hash) })
-}
-
 func (l *link) Draw(ctx context.Context, key, generation string, n int64, entropy string) (dao.Drawn, error) {
 	return call(ctx, l, &l.writes, "draw "+key, func() (dao.Drawn, error) { return l.node.world.redis.Draw(ctx, key, generation, n, entropy) })
 }
 
 func (l *link) Install(ctx context.Context, key, generation, nonce string, r dao.Range) error {
 	return write(ctx, l, "install "+key, func() error { return l.node.world.redis.Install(ctx, key, generation, nonce, r) })
+}
+
+func (l *link) PeriodsOf(ctx context.Context, codes, periods []string) ([]dao.Counter, error) {
+	return call(ctx, l, &l.reads, "periods of", func() ([]dao.Counter, error) { return l.store.PeriodsOf(ctx, codes, periods) })
+}
+
+func (l *link) Entries(ctx context.Context, keys ...string) ([]dao.Entry, error) {
+	return call(ctx, l, &l.reads, fmt.Sprint("entries", keys), func() ([]dao.Entry, error) { return l.store.Entries(ctx, keys...) })
+}
+
+func (l *link) Scan(ctx context.Context, prefix, after string, limit int) ([]dao.Entry, error) {
+	return call(ctx, l, &l.reads, "scan "+prefix, func() ([]dao.Entry, error) { return l.store.Scan(ctx, prefix, after, limit) })
+}
+
+func (l *link) Apply(ctx context.Context, identity string, w dao.Write) (int64, error) {
+	name := fmt.Sprint("apply", w.Delete)
+	if len(w.Put) > 0 {
+		name += w.Put[0].Key
+	}
+	return call(ctx, l, &l.writes, name, func() (int64, error) { return l.store.Apply(ctx, identity, w) })
+}
+
+func (l *link) IsOriginal(ctx context.Context) (bool, error) { return l.store.IsOriginal(ctx) }
+
+func (l *link) Claim(ctx context.Context) error {
+	return write(ctx, l, "claim", func() error { return l.store.Claim(ctx) })
 }

@@ -24,7 +24,7 @@ var operators = game{"TestOperators", func(w *world) { newOperator(w).run() }}
 func TestOperators(t *testing.T) {
 	operators.playSeeds(t, cmp.Or(*seeds, 150), 300,
 		"recovery", "exact biz", "rate biz", "estimate biz", "halt biz", "store restored", "store lost", "interruption", "half-done refusal", "bad clock refused",
-		"recovery in parts", "order refused", "unseen node", "lift of all", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead")
+		"recovery in parts", "order refused", "unseen node", "lift of all", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost")
 }
 
 // operator is a tired person with a deployment. Whatever the commands allow, the operator does, twice and
@@ -37,6 +37,7 @@ type operator struct {
 	backups map[*memstore.Store][]*backup
 	floors  map[string]int64 // the numbers that the operator gave after a recovery
 	export  []biz.Row        // from some time ago
+	blind   bool             // the last disaster took the witness file, as the first plan said
 	// aheadUntil is when the last window of a clock that was ahead ends. Only the database knows of it.
 	aheadUntil time.Time
 }
@@ -67,7 +68,10 @@ func newOperator(w *world) *operator {
 func (o *operator) chance(in int) bool { return o.r.IntN(in) == 0 }
 
 func (o *operator) anySite() site {
-	return o.newSite(!o.chance(4), o.chance(2), []int{0, 0, 1, 2}[o.r.IntN(4)])
+	if o.chance(5) {
+		return o.embeddedSite()
+	}
+	return o.newSite(!o.chance(4), !o.chance(3), []int{0, 0, 1, 2}[o.r.IntN(4)])
 }
 
 // define makes a biz as an operator would, with its key if it is opaque.

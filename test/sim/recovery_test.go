@@ -52,7 +52,7 @@ func outcome(plan deployment.RecoveryPlan, code string) deployment.Outcome {
 var daily = biz.Fields{Pattern: new("{yyMMdd}{seq:6}")}
 
 func TestASecondRecoveryLandsAboveTheFirst(t *testing.T) {
-	later(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		older := w.define("x", fixed(100_000))
 		w.serve("x")
 		killed := w.start("a")
@@ -75,7 +75,7 @@ func TestASecondRecoveryLandsAboveTheFirst(t *testing.T) {
 }
 
 func TestALiftBetweenARestoreAndItsRecoveryHidesNothing(t *testing.T) {
-	later(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		backup := w.define("x", fixed(1000))
 		time.Sleep(time.Hour)
 		a := w.start("a")
@@ -91,7 +91,7 @@ func TestALiftBetweenARestoreAndItsRecoveryHidesNothing(t *testing.T) {
 }
 
 func TestLiftingAllTwiceFromOneBackupRepeatsNothing(t *testing.T) {
-	later(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		backup := w.define("x", biz.Fields{})
 		for _, lost := range []time.Duration{9 * time.Hour, 15 * time.Hour, 15 * time.Hour} {
 			w.db.Become(backup)
@@ -106,7 +106,6 @@ func TestLiftingAllTwiceFromOneBackupRepeatsNothing(t *testing.T) {
 
 func TestARestoredWitnessVouchesForNothing(t *testing.T) {
 	later(t, func(w *world) {
-		w.wanted.Witness = true
 		dump, snapshot := w.define("x", fixed(10)), w.etcd.Clone()
 		w.serve("x")
 		w.db.Become(dump)
@@ -125,7 +124,6 @@ func TestARestoredWitnessVouchesForNothing(t *testing.T) {
 func TestTwoRecoveriesCannotRelyOnEachOther(t *testing.T) {
 	for _, order := range [][]string{{"database", "etcd"}, {"etcd", "database"}} {
 		later(t, func(w *world) {
-			w.wanted.Witness = true
 			dump, snapshot := w.define("x", fixed(10)), w.etcd.Clone()
 			w.serve("x")
 			w.db.Become(dump)
@@ -141,7 +139,6 @@ func TestTwoRecoveriesCannotRelyOnEachOther(t *testing.T) {
 func TestTheDatabaseDoesNotStayBehindTheWitness(t *testing.T) {
 	for _, restart := range []bool{false, true} {
 		later(t, func(w *world) {
-			w.wanted.Witness = true
 			w.define("idle", fixed(10))
 			w.define("daily", daily)
 			dump := w.define("busy", fixed(10))
@@ -168,7 +165,7 @@ func TestTheDatabaseDoesNotStayBehindTheWitness(t *testing.T) {
 }
 
 func TestOnlyALiftByNameEndsARecoverysHalt(t *testing.T) {
-	later(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		ctx, backup := context.Background(), w.define("x", daily)
 		a := w.start("a")
 		export, err := a.export()
@@ -196,7 +193,7 @@ func TestOnlyALiftByNameEndsARecoverysHalt(t *testing.T) {
 }
 
 func TestALiftAfterARestoreEndsTheRangeInRedis(t *testing.T) {
-	later(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		backup := w.define("x", biz.Fields{Mode: new(dao.ModeRedis)})
 		for _, lifted := range []int64{100, 500} {
 			w.db.Become(backup)
@@ -254,7 +251,6 @@ func TestAHostWithABadClockSetsNoFloor(t *testing.T) {
 
 func TestABizThatTheBackupLacksTakesItsOldDefinition(t *testing.T) {
 	later(t, func(w *world) {
-		w.wanted.Witness = true
 		backup := w.define("other", biz.Fields{})
 		w.define("daily", daily)
 		w.define("opaque", biz.Fields{OpaqueDigits: new(8)})
@@ -326,7 +322,7 @@ func TestAHaltReachesTheStripesBeforeItIsAcknowledged(t *testing.T) {
 }
 
 func TestANodeObeysAHaltWhileItHaltsThousandsOfBizs(t *testing.T) {
-	later(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")
 		var rows []biz.Row
 		for i := range 3000 {

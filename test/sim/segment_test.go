@@ -209,7 +209,7 @@ func TestARangeThatAHaltOvertakesIsNotUsed(t *testing.T) {
 }
 
 func TestARestoreHaltsTheBizUntilItIsLifted(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")
 		a.create("x", fixed(100))
 		dump := w.db.Dump()
@@ -232,7 +232,7 @@ func TestARestoreHaltsTheBizUntilItIsLifted(t *testing.T) {
 }
 
 func TestARestoreIsSeenByTheChangeCounterEvenIfItCatchesUp(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")
 		a.create("x", fixed(100))
 		dump := w.db.Dump()
@@ -250,7 +250,7 @@ func TestARestoreIsSeenByTheChangeCounterEvenIfItCatchesUp(t *testing.T) {
 }
 
 func TestAChangeIsSeenThoughARestoreHidesItsNumber(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")
 		a.create("x", fixed(100))
 		a.create("latest", fixed(100))
@@ -277,34 +277,6 @@ func TestEveryNodeDropsWhatALiftOutdates(t *testing.T) {
 		w.must(err)
 		time.Sleep(2 * time.Second)
 		is(w, "the next ID", b.get("x", 1), 101)
-	})
-}
-
-func TestWithTheWitnessARestoreNeedsNoOperator(t *testing.T) {
-	story(t, func(w *world) {
-		w.wanted.Witness = true
-		a := w.start("a")
-		empty := w.db.Dump()
-		a.create("x", fixed(100))
-		dump := w.db.Dump()
-		a.get("x", 1)
-		a.stop()
-		is(w, "max_id, with nothing given back", w.row("x").MaxID, 100)
-
-		w.db.Restore(dump)
-		b := w.start("b")
-		is(w, "the first ID after the restore", b.get("x", 1), 101)
-		is(w, "the alarm", b.alarmed(alarm.Rewound), true)
-		b.kill()
-
-		w.db.Restore(empty)
-		c := w.start("c")
-		c.create("x", fixed(100))
-		is(w, "the first ID of a biz that the dump lacked", c.get("x", 1), 201)
-		c.etcd.set(refused)
-		c.refuses("x", 100, service.ErrStoreUnavailable)
-		c.get("x", 99)
-		is(w, "serving, with no witness and no IDs", c.Catalog.Health(c.Guard.Status().Health).Serving, false)
 	})
 }
 
@@ -347,7 +319,7 @@ func TestUnknownCodesCostTheDatabaseLittle(t *testing.T) {
 }
 
 func TestAStaleReadFromAnOldPrimaryHaltsNothing(t *testing.T) {
-	story(t, func(w *world) {
+	unwitnessed(t, func(w *world) {
 		a := w.start("a")
 		a.create("x", fixed(100))
 		oldPrimary := memstore.New()

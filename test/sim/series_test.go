@@ -17,10 +17,11 @@ func withSeries(mode string) biz.Fields {
 	return fields
 }
 
-func eachSeriesMode(t *testing.T, test func(w *world, a, b *node)) {
+func eachSeriesMode(t *testing.T, test func(w *world, a, b *node)) { eachSeriesModeIn(t, later, test) }
+
+func eachSeriesModeIn(t *testing.T, story func(*testing.T, func(*world)), test func(w *world, a, b *node)) {
 	for _, mode := range []string{dao.ModeSegment, dao.ModeStrict} {
 		story(t, func(w *world) {
-			w.sleepUntil(afterRelease)
 			a, b := w.start("a"), w.start("b")
 			a.create("x", withSeries(mode))
 			test(w, a, b)
@@ -80,7 +81,7 @@ func TestAStrictSeriesObeysALiftAtOnce(t *testing.T) {
 }
 
 func TestARestoreThatLosesASeriesHaltsThemAll(t *testing.T) {
-	eachSeriesMode(t, func(w *world, a, b *node) {
+	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
 		a.get("x:old", 1)
 		backup := w.db.Dump()
 		a.get("x:lost", 30)
@@ -102,7 +103,7 @@ func TestARestoreThatLosesASeriesHaltsThemAll(t *testing.T) {
 }
 
 func TestABlindRecoveryHaltsABizWithSeries(t *testing.T) {
-	eachSeriesMode(t, func(w *world, a, b *node) {
+	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
 		a.get("x:old", 5)
 		backup := w.db.Dump()
 		a.get("x:lost", 30)

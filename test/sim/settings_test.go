@@ -38,7 +38,7 @@ func TestANodeThatDisagreesRefusesToStart(t *testing.T) {
 	for difference, change := range map[string]func(*world){
 		"epoch 1288834974658": func(w *world) { w.wanted.Layout.EpochMS++ },
 		"9 worker":            func(w *world) { w.wanted.Layout.WorkerBits = 9 },
-		"segment.witness":     func(w *world) { w.wanted.Witness = true },
+		"segment.witness":     func(w *world) { w.wanted.Witness = false },
 		"in the SQL database": func(w *world) { w.wanted.Location = dao.Location{} },
 		"was wiped":           func(w *world) { w.etcd = memstore.New() },
 	} {
@@ -56,7 +56,7 @@ func TestAStoreThatIsDownAtStartIsWaitedFor(t *testing.T) {
 	story(t, func(w *world) {
 		w.start("admin").create("x", fixed(10))
 		a := w.start("a", func(n *node) { n.etcd.set(refused) })
-		a.get("x", 1)
+		a.refuses("x", 1, service.ErrStoreUnavailable)
 		a.refuses(flakes, 1, service.ErrStoreUnavailable)
 		b := w.start("b", func(n *node) { n.db.set(refused) })
 		b.refuses("x", 1, service.ErrStoreUnavailable)
@@ -65,6 +65,7 @@ func TestAStoreThatIsDownAtStartIsWaitedFor(t *testing.T) {
 		b.db.set(healthy)
 		time.Sleep(3 * time.Second)
 		a.flake()
+		a.get("x", 1)
 		b.flake()
 		b.get("x", 1)
 	})
@@ -145,6 +146,7 @@ func TestARestoredRegistryIsNotTrustedForAHorizon(t *testing.T) {
 
 func TestTurningTheWitnessOnRecordsEveryTopFirst(t *testing.T) {
 	story(t, func(w *world) {
+		w.wanted.Witness = false
 		a := w.start("a")
 		a.create("gone", fixed(10))
 		a.get("gone", 5)
@@ -152,8 +154,7 @@ func TestTurningTheWitnessOnRecordsEveryTopFirst(t *testing.T) {
 		a.stop()
 		w.wanted.Witness = true
 		w.must(w.adopt(nil))
-		top, _ := w.etcd.Top(w.t.Context(), "gone")
-		is(w, "the tombstone's top", top, w.row("gone").MaxID)
+		is(w, "the tombstone's top", w.top("gone"), w.row("gone").MaxID)
 		w.start("a").flake()
 	})
 }
@@ -161,7 +162,6 @@ func TestTurningTheWitnessOnRecordsEveryTopFirst(t *testing.T) {
 func TestLeavingAWitnessLiftsTheTableToItsTops(t *testing.T) {
 	for _, stays := range []bool{true, false} {
 		story(t, func(w *world) {
-			w.wanted.Witness = true
 			a := w.start("a")
 			a.create("restored", fixed(10))
 			dump := w.db.Dump()
@@ -175,8 +175,8 @@ func TestLeavingAWitnessLiftsTheTableToItsTops(t *testing.T) {
 			w.must(w.adopt(old))
 			a = w.start("a")
 			a.create("lost", fixed(10))
-			is(w, "the restored biz's ID", a.get("restored", 1), 21)
-			is(w, "the lost biz's ID", a.get("lost", 1), 21)
+			is(w, "the restored biz's ID", a.get("restored", 1), 6)
+			is(w, "the lost biz's ID", a.get("lost", 1), 6)
 		})
 	}
 }

@@ -38,12 +38,13 @@ type play struct {
 	codes []string
 	slots [3]atomic.Pointer[node]
 	dumps []memstore.Dump
+	copy  *memstore.Store // of the whole database
 }
 
 func (p *play) allStripes() []*memstore.Store { return append([]*memstore.Store{p.db}, p.stripes...) }
 
 func (p *play) backUp() {
-	p.dumps = nil
+	p.dumps, p.copy = nil, p.db.Clone()
 	for _, stripe := range p.allStripes() {
 		p.dumps = append(p.dumps, stripe.Dump())
 	}
@@ -84,11 +85,17 @@ func kind(r *rand.Rand, code string) biz.Fields {
 func (p *play) setUp() {
 	r := p.random(0)
 	p.latency.Store(int64([]time.Duration{time.Millisecond, 10 * time.Millisecond, 40 * time.Millisecond}[r.IntN(3)]))
-	p.warm, p.wanted.Witness = 1000, r.IntN(3) == 0
+	p.warm = 1000
+	switch r.IntN(6) {
+	case 0:
+		p.wanted.Witness = false
+	case 1:
+		p.use(p.embeddedSite())
+	}
 	p.wanted.Layout = snowflake.Layout{TickMS: 50, TimeBits: 41, WorkerBits: 3, SequenceBits: 2}
 	p.worker.Workers.Last = 2 + r.Int64N(2)
 	p.worker.Heartbeat, p.worker.LeaseTTL, p.worker.Horizon = 500*time.Millisecond, 1500*time.Millisecond, 2*time.Second+upTo(r, 3*time.Second)
-	if r.IntN(3) == 0 {
+	if r.IntN(3) == 0 && p.file == nil {
 		p.stripes, p.wanted.Stride = []*memstore.Store{memstore.New(), memstore.New()}, 4
 	}
 	first := p.launch("first")
@@ -140,7 +147,7 @@ func (p *play) run() {
 func (n *node) links() []*link { return append([]*link{n.db, n.redis}, n.stripes...) }
 
 func (n *node) setLinks(f fault) {
-	for _, l := range append(n.links(), n.etcd) {
+	for _, l := range append(n.links(), n.etcd, cmp.Or(n.file, n.etcd)) {
 		l.set(f)
 	}
 }
@@ -221,6 +228,10 @@ func (p *play) harmStores(r *rand.Rand) {
 			p.count("restore")
 			k := r.IntN(len(p.dumps))
 			p.allStripes()[k].Restore(p.dumps[k])
+			if p.file != nil { // its registry goes back too
+				p.count("embedded restore")
+				p.db.Become(p.copy)
+			}
 		}
 	}
 }

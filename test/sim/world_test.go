@@ -27,6 +27,7 @@ import (
 	"github.com/idmint/idmint/service/deployment"
 	assembly "github.com/idmint/idmint/service/node"
 	"github.com/idmint/idmint/service/snowflake"
+	"github.com/idmint/idmint/service/witness"
 	"github.com/idmint/idmint/service/worker"
 )
 
@@ -43,6 +44,7 @@ type world struct {
 	t          *testing.T
 	seed       uint64
 	db, etcd   *memstore.Store
+	file       *memstore.Store            // the embedded store's witness; nil for any other
 	stripes    []*memstore.Store          // 1 and up
 	etcds      map[string]*memstore.Store // those that newEtcd has made, by address
 	redis      *memstore.Shared
@@ -75,7 +77,7 @@ func seeded(t *testing.T, seed uint64, test func(w *world)) {
 			t: t, seed: seed, db: memstore.New(), etcd: memstore.New(), etcds: map[string]*memstore.Store{},
 			redis: memstore.NewShared(), unordered: map[string]bool{}, taken: map[string][]dao.Range{},
 			issued: map[string]map[int64]*node{}, counts: map[string]int64{}, events: map[string]int{}, strictLast: map[string]int64{},
-			wanted: deployment.Wanted{Snowflake: true, Layout: layout, Location: dao.Location{Endpoints: []string{"etcd:1"}}},
+			wanted: deployment.Wanted{Snowflake: true, Witness: true, Layout: layout, Location: dao.Location{Endpoints: []string{"etcd:1"}}},
 			worker: worker.Limits{
 				Workers:   dao.Range{Last: 1023, Stride: 1},
 				Heartbeat: 10 * time.Second, LeaseTTL: 30 * time.Second, Horizon: 10 * time.Minute, MaxLead: time.Second,
@@ -145,6 +147,8 @@ type node struct {
 	world           *world
 	name, id        string
 	db, etcd, redis *link
+	file            *link        // nil unless the store is embedded
+	witness         bool         // it writes one
 	stripes         []*link      // 0 and up
 	offset          atomic.Int64 // of its wall clock, as a duration
 	frozenAt        atomic.Int64 // unless 0, what its wall clock reads
@@ -177,6 +181,9 @@ func (w *world) host(name string) *node {
 	n := &node{world: w, name: name, id: fmt.Sprint(name, "@", time.Now().UnixNano()), last: map[string]int64{}, refusal: make(chan error, 1)}
 	n.db, n.etcd, n.redis = &link{node: n, store: w.db}, &link{node: n, store: w.etcd}, &link{node: n}
 	n.stripes = append([]*link{n.db}, n.linksTo(w.stripes...)...)
+	if w.file != nil {
+		n.file = &link{node: n, name: "file", store: w.file}
+	}
 	return n
 }
 
@@ -187,12 +194,26 @@ func (n *node) linksTo(stores ...*memstore.Store) (links []*link) {
 	return links
 }
 
-func (n *node) stores() deployment.Stores {
-	return deployment.Stores{Databases: databases(n.stripes...), Registry: n.etcd, Tops: n.etcd}
+func (n *node) stores() deployment.Stores { return storesOn(n.stripes, n.etcd, n.file) }
+
+func storesOn(stripes []*link, registry, file *link) deployment.Stores {
+	if file != nil {
+		embedded := witness.Embedded{Registry: registry, WitnessFile: file}
+		return deployment.Stores{Databases: databases(stripes...), Registry: embedded, Tops: embedded}
+	}
+	return deployment.Stores{Databases: databases(stripes...), Registry: registry, Tops: registry}
+}
+
+// anyUnwitnessed stands for the nodes' reports, which one that is paused or cut off does not write.
+func (w *world) anyUnwitnessed(context.Context) (bool, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.ContainsFunc(w.nodes, func(n *node) bool { return !n.witness && !n.dead.Load() && time.Now().After(n.pausedUntil()) }), nil
 }
 
 func (w *world) launch(name string, before ...func(*node)) *node {
 	n := w.host(name)
+	n.witness = w.wanted.Witness
 	w.mu.Lock()
 	w.nodes = append(w.nodes, n)
 	w.mu.Unlock()
@@ -209,7 +230,7 @@ func (w *world) launch(name string, before ...func(*node)) *node {
 	random := func(limit int64) int64 { return w.hash(limit, n.id) }
 	n.Node = assembly.New(assembly.Config{
 		Wanted: w.wanted, Name: name, Segments: true, Cover: cover, Warm: w.warm, KeptSeries: keptSeries, RequestTimeout: requestTimeout, Worker: w.worker,
-		Stores: n.stores(), Shared: n.redis,
+		Stores: n.stores(), Shared: n.redis, AnyUnwitnessed: w.anyUnwitnessed,
 		Clock: source, Random: random, Notify: func(alarm.Alarm) {}, Log: zap.NewNop(),
 	})
 

@@ -211,6 +211,11 @@ func (f *Foreign) Counter(ctx context.Context, code, period string) (dao.Counter
 // Periods implements dao.Sequences. There are none.
 func (f *Foreign) Periods(context.Context, dao.Counter, int) ([]dao.Counter, error) { return nil, nil }
 
+// PeriodsOf implements dao.Sequences. There are none.
+func (f *Foreign) PeriodsOf(context.Context, []string, []string) ([]dao.Counter, error) {
+	return nil, nil
+}
+
 // AddSeries implements dao.Sequences. No row of this table has series.
 func (f *Foreign) AddSeries(context.Context, string, dao.Biz, int64) error { return dao.ErrNoColumn }
 

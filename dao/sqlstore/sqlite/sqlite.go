@@ -1,10 +1,12 @@
-// Package sqlite is the embedded store: sqlstore on a SQLite file.
+// Package sqlite is the embedded store: sqlstore on a SQLite file, and its witness in a second one.
 package sqlite
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,29 +27,49 @@ const File = "idmint.db"
 const options = "?_pragma=busy_timeout(1000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 	"&_pragma=fullfsync(1)&_txlock=immediate"
 
+// A checkpoint after each commit keeps idmint.db whole by itself, so that a copy without its log lacks nothing.
+const alwaysWhole = "&_pragma=wal_autocheckpoint(1)"
+
+// Exists reports whether a directory has an embedded store.
+func Exists(dir string) bool { return !isMissing(filepath.Join(dir, File)) }
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // Open opens the embedded store in a directory, and creates both if they are missing.
 // Several processes may share it.
 func Open(dir string) (*sqlstore.Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	path, err := filepath.Abs(filepath.Join(dir, File))
+	path := filepath.Join(dir, File)
+	pool, err := openFile(path, alwaysWhole)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return sqlstore.New(gormsqlite.New(gormsqlite.Config{Conn: pool}), pool, Engine())
+}
+
+func openFile(path, moreOptions string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
 	escaped := strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(filepath.ToSlash(path))
+	pool, err := sql.Open(gormsqlite.DriverName, "file:"+escaped+options+moreOptions)
+	if err != nil {
+		return nil, err
+	}
 	for attempt := 1; ; attempt++ {
-		pool, err := sql.Open(gormsqlite.DriverName, "file:"+escaped+options)
-		if err != nil {
-			return nil, err
-		}
-		store, err := sqlstore.New(gormsqlite.New(gormsqlite.Config{Conn: pool}), pool, Engine())
+		err := pool.PingContext(context.Background())
 		if err == nil {
-			return store, nil
+			return pool, nil
 		}
 		// Switching a new file to WAL fails at once, with no busy wait, if another process is doing so.
 		if !hasCode(err, codes.SQLITE_BUSY) || attempt == 10 {
-			return nil, fmt.Errorf("open %s: %w", path, err)
+			return nil, errors.Join(err, pool.Close())
 		}
 		time.Sleep(time.Duration(attempt) * 20 * time.Millisecond)
 	}
@@ -89,10 +111,12 @@ func Engine() sqlstore.Engine {
 		IsNoTable:   func(err error) bool { return says(err, "no such table") },
 		IsDenied:    never,
 		IsRefusal: func(err error) bool {
-			return hasCode(err, codes.SQLITE_READONLY, codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB)
+			return hasCode(err, codes.SQLITE_READONLY) || isDamaged(err)
 		},
 	}
 }
+
+func isDamaged(err error) bool { return hasCode(err, codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB) }
 
 func hasCode(err error, primary ...int) bool {
 	e, ok := errors.AsType[*sqlite.Error](err)

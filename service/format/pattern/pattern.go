@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -163,12 +162,8 @@ func (p *Pattern) IsKey(text string) bool {
 // Reaches reports whether a lift at one time covers the period of another. It covers every period
 // that may have had IDs before it, so that it is a cure for a restore. Later periods start from 1.
 func (p *Pattern) Reaches(liftMS, ms int64) bool {
-	order := []string{"yy", "MM", "dd", "HH", "mm", "ss"}
-	for i, field := range order {
-		finer := func(f string) bool { return strings.Contains(p.layout, f) }
-		if !finer(field) && (i == 0 || slices.ContainsFunc(order[i:], finer)) {
-			return true // with a larger field missing, old date texts come round again
-		}
+	if p.Recurs() {
+		return true
 	}
 	slack := time.Minute // another node's clock may have been ahead
 	if strings.Contains(p.layout, "mm") {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/idmint/idmint/test/check"
 )
 
 var christmas = time.Date(2026, 12, 25, 20, 4, 5, 0, time.UTC).UnixMilli()
@@ -78,4 +80,17 @@ func FuzzPattern(f *testing.F) {
 			t.Fatalf("%q gives %q and %q", text, first, second)
 		}
 	})
+}
+
+func TestWhichPeriodsAreOld(t *testing.T) {
+	now := time.Date(2026, time.March, 31, 12, 0, 30, 0, time.UTC).UnixMilli()
+	for text, want := range map[string]string{
+		"{yy}{seq:4}": "1986", "{MM}-{yyyy}{seq:4}": "202211", "{ddMMyy}{seq:4}": "20260219", "{yyyyMMddHH}{seq:4}": "2026032920",
+		"{yyMMddHHmmss}{seq:4}": "20260331090030", "{MMdd}{seq:4}": "", "{yyyy}{dd}{seq:4}": "", "{seq:4}": "",
+	} {
+		p, err := Parse(text, "")
+		check.OK(t, err)
+		check.Is(t, text, p.OldBefore(now), want)
+		check.Is(t, "the present period of "+text+" is old", p.Order(p.At(now).Key) < p.OldBefore(now), false)
+	}
 }
