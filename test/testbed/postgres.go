@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver
@@ -47,44 +48,60 @@ func unprivileged(t T) (dir string, as *syscall.Credential) {
 // is not UTC, its text is not in byte order, and its commits are not synchronous, since idmint must depend on none of that.
 func StartPostgres(t T, pooled bool, settings ...string) *SQL {
 	t.Helper()
-	dir, as := unprivileged(t)
-	start := func(path string, args ...string) *Process {
-		p := NewProcess(t, path, args...)
-		p.As, p.Dir = as, dir
-		return p
+	m := startPostgres(t, settings, func(dir string) *Process {
+		return NewProcess(t, postgresProgram(t, "initdb"), "-D", "data", "-U", "root", "--auth-local=trust", "--auth-host=scram-sha-256",
+			"--pwfile="+writeFile(t, dir, "password", "root"), "--no-sync", "--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en")
+	})
+	Exec(t, m.Root, waitForNoStandby+"CREATE USER idmint PASSWORD 'db-secret'")
+	if pooled {
+		m.Address = m.StartPgBouncer(t)
 	}
-	data := filepath.Join(dir, "data")
-	initdb := start(postgresProgram(t, "initdb"), "-D", data, "-U", "root", "--auth-local=trust", "--auth-host=scram-sha-256", "--pwfile="+writeFile(t, dir, "password", "root"),
-		"--no-sync", "--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en")
-	initdb.Start()
-	if initdb.Wait() != 0 {
-		t.Fatalf("initdb: %s", initdb.Log())
+	return m
+}
+
+// waitForNoStandby begins statements that must commit even while a synchronous standby is missing.
+const waitForNoStandby = "SET LOCAL synchronous_commit = local; "
+
+// startPostgres starts a server on the directory "data", which the program that fill returns makes in dir.
+func startPostgres(t T, settings []string, fill func(dir string) *Process) *SQL {
+	t.Helper()
+	dir, as := unprivileged(t)
+	filler := fill(dir)
+	filler.As, filler.Dir = as, dir
+	filler.Start()
+	if filler.Wait() != 0 {
+		t.Fatalf("%s: %s", filler.Path, filler.Log())
 	}
 	m := &SQL{Address: FreeAddress(t), Section: "postgres", socket: dir}
 	_, m.port, _ = net.SplitHostPort(m.Address)
-	args := []string{"-D", data, "-p", m.port, "-h", "127.0.0.1", "-k", dir}
+	args := []string{"-D", filepath.Join(dir, "data"), "-p", m.port, "-h", "127.0.0.1", "-k", dir}
 	for _, setting := range append([]string{"max_connections=700", "shared_buffers=32MB", "timezone=Asia/Shanghai", "synchronous_commit=off",
 		"dynamic_shared_memory_type=mmap", "shared_memory_type=mmap"}, settings...) {
 		args = append(args, "-c", setting)
 	}
-	m.Process = start(postgresProgram(t, "postgres"), args...)
+	m.Process = NewProcess(t, postgresProgram(t, "postgres"), args...)
+	m.As, m.Dir = as, dir
 	m.Ending = syscall.SIGQUIT // its children have process groups of their own. This too is a crash
 	m.Root = m.open(t, "postgres")
 	m.Start()
-	Exec(t, m.Root, "CREATE USER idmint PASSWORD 'db-secret'")
-	if !pooled {
-		return m
-	}
+	return m
+}
 
-	m.Address = FreeAddress(t)
-	_, port, _ := net.SplitHostPort(m.Address)
+// StartPgBouncer puts a pooler in transaction mode before a PostgreSQL server. Settings are lines of its configuration.
+func (m *SQL) StartPgBouncer(t T, settings ...string) (address string) {
+	t.Helper()
+	dir, as := unprivileged(t)
+	address = FreeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
 	configuration := fmt.Sprintf("[databases]\n* = host=127.0.0.1 port=%s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\n"+
 		"auth_type = scram-sha-256\nauth_file = %s\npool_mode = transaction\ndefault_pool_size = 20\nmax_client_conn = 900\nserver_login_retry = 1\nserver_idle_timeout = 5\n",
 		m.port, port, writeFile(t, dir, "users", `"idmint" "db-secret"`))
-	bouncer := start(Find(t, "pgbouncer"), writeFile(t, dir, "pgbouncer.ini", configuration))
+	configuration += strings.Join(settings, "\n")
+	bouncer := NewProcess(t, Find(t, "pgbouncer"), writeFile(t, dir, "pgbouncer.ini", configuration))
+	bouncer.As, bouncer.Dir = as, dir
 	bouncer.Start()
-	awaitPort(bouncer, m.Address)
-	return m
+	awaitPort(bouncer, address)
+	return address
 }
 
 func writeFile(t T, dir, name, content string) (path string) {
