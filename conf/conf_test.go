@@ -129,13 +129,6 @@ func TestABadFileIsRefusedWithItsCauseAndNoSecret(t *testing.T) {
 	}
 }
 
-func TestAnUnknownVariableOnlyWarns(t *testing.T) {
-	_, warnings, err := Load(Sources{Env: []string{"IDMINT_MYSQL_DNS=hunter2", "PATH=/bin"}})
-	if err != nil || len(warnings) != 1 || !strings.HasSuffix(warnings[0], "IDMINT_MYSQL_DSN") || strings.Contains(warnings[0], "hunter2") {
-		t.Fatalf("got %q, %v", warnings, err)
-	}
-}
-
 func TestWhatMayServe(t *testing.T) {
 	for content, want := range map[string]string{
 		"listen: localhost:1":              "",

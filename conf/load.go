@@ -43,7 +43,10 @@ func Load(from Sources) (c *Config, warnings []string, err error) {
 			flags[key.Name] = value{strings.TrimSpace(text), "--" + key.Flag()}
 		}
 	}
-	env, envFile, warnings := readEnv(keys, from.Env)
+	env, envFile, warnings, err := readEnv(keys, from.Env)
+	if err != nil {
+		return nil, warnings, err
+	}
 	from.File = cmp.Or(from.File, envFile)
 	if from.File != "" {
 		content, err := readText(from.File)
@@ -78,28 +81,46 @@ func (c *Config) fill(keys []Key, layers ...layer) error {
 	return c.resolve()
 }
 
-// readEnv only warns of an unknown variable, since Kubernetes injects IDMINT_PORT and the like. An
-// empty variable counts as not set.
-func readEnv(keys []Key, environ []string) (env layer, file string, warnings []string) {
+// readEnv fails on a variable that is close to a known one: a node that ignored IDMINT_MYSQL_DNS would count from 1
+// in the embedded store. Of other unknown variables it only warns. An empty variable counts as not set.
+func readEnv(keys []Key, environ []string) (env layer, file string, warnings []string, err error) {
 	env = layer{}
 	names := map[string]string{}
+	known := []string{FileEnv}
 	for _, key := range keys {
 		names[key.Env()] = key.Name
+		known = append(known, key.Env())
 	}
+	var mistakes []error
 	for _, pair := range environ {
 		variable, content, _ := strings.Cut(pair, "=")
 		content = strings.TrimSpace(content)
-		switch name, known := names[variable]; {
-		case !strings.HasPrefix(variable, envPrefix) || content == "" || variable == ServerEnv:
-		case known:
-			env[name] = value{content, variable}
+		switch {
+		case content == "" || variable == ServerEnv:
+		case names[variable] != "":
+			env[names[variable]] = value{content, variable}
 		case variable == FileEnv:
 			file = content
 		default:
-			warnings = append(warnings, fmt.Sprintf("the variable %s is not a setting, and is ignored%s", variable, text.Suggest(variable, maps.Keys(names))))
+			variable = withoutValue(variable)
+			meant := meantVariable(variable, known)
+			if meant != "" {
+				mistakes = append(mistakes, fmt.Errorf("the variable %s is not a setting; rename it to %s, or unset it", variable, meant))
+			} else if strings.HasPrefix(variable, envPrefix) {
+				warnings = append(warnings, fmt.Sprintf("the variable %s is not a setting, and is ignored%s", variable, text.Suggest(variable, maps.Keys(names))))
+			}
 		}
 	}
-	return env, file, warnings
+	return env, file, warnings, errors.Join(mistakes...)
+}
+
+// withoutValue shortens a name that runs on into a value, as that of "IDMINT_MYSQL_DSN: user:password@…?tls=true" does.
+func withoutValue(variable string) string {
+	end := strings.IndexAny(variable, ": \t")
+	if end <= 0 {
+		return variable
+	}
+	return variable[:end+1] + "…"
 }
 
 // find is the key's value in the first layer that mentions it or its twin.
