@@ -39,9 +39,11 @@ const (
 	nowMS    = "FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::bigint"
 	readOnly = "current_setting('transaction_read_only') = 'on'"
 
-	// These hold until the transaction ends. Without synchronous_commit, a crash loses acknowledged writes (rule S2).
+	// An acknowledged write must last (rule S2). With off, a crash loses it. With local, so does a failover to a synchronous standby.
+	lastingCommit = "CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') THEN 'on' ELSE current_setting('synchronous_commit') END"
+	// These hold until the transaction ends.
 	// The server gives up on a lock before the node does (rule B4), and on a node that is paused while it holds one.
-	careful = "set_config('synchronous_commit', REPLACE(current_setting('synchronous_commit'), 'off', 'on'), true) || " +
+	careful = "set_config('synchronous_commit', " + lastingCommit + ", true) || " +
 		"set_config('lock_timeout', '1s', true) || set_config('idle_in_transaction_session_timeout', '20s', true) <> ''"
 	// A shared lock on a row passes those who wait to write it, so a busy deployment could never change its
 	// fence. An advisory lock has a fair queue. Its key spells idmint.
