@@ -18,6 +18,9 @@ func (s *session) chat(name string, args [][]byte) {
 		s.token, s.out = string(args[n-1]), redcon.AppendOK(s.out)
 	case name == "HELLO":
 		s.hello(args)
+	case name == "CLIENT" && n == 3 && is(args[0], "SETINFO") && is(args[1], "LIB-NAME"):
+		s.rounds = s.rounds || readsDoubles(string(args[2])) // a wrapper may give its own name afterwards
+		s.out = redcon.AppendOK(s.out)
 	case name == "SELECT" && n == 1, name == "CLIENT" && n > 1 && (is(args[0], "SETINFO") || is(args[0], "SETNAME")):
 		s.out = redcon.AppendOK(s.out)
 	case name == "COMMAND":
@@ -34,6 +37,13 @@ func (s *session) chat(name string, args [][]byte) {
 	default:
 		s.refuse("ERR unknown command %.40q; idmint has INCR and INCRBY", name)
 	}
+}
+
+// readsDoubles reports whether a library reads an integer into a JavaScript number. A name may go on, as those of forks
+// and "ioredis(bullmq_v5)" do.
+func readsDoubles(library string) bool {
+	name, _, _ := strings.Cut(strings.ToLower(library), "(")
+	return strings.Contains(name, "ioredis") || strings.Contains(name, "iovalkey") || strings.Contains(name, "node-redis")
 }
 
 // hello agrees on RESP 2 or 3. Of the answers here, only maps and nulls differ between them.

@@ -18,10 +18,15 @@ import (
 
 const maxIncrement = 1_000_000
 
+// maxUnrounded is the highest integer up to which JavaScript's clients read all correctly. It is below 2^53, since
+// node-redis 4 and 5 add the last digit's character before they subtract '0'.
+const maxUnrounded = 1<<53 - '0'
+
 // session is the state of one connection.
 type session struct {
 	server     *Server
 	protocol   int
+	rounds     bool // the client would round an integer above maxUnrounded
 	token      string
 	code       string // of the last INCR, to save making the string again
 	args       [][]byte
@@ -141,11 +146,19 @@ func (s *session) reply(i increment) {
 	err := i.err
 	if err == nil {
 		s.server.meter.Count(metrics.OK)
-		s.out = redcon.AppendInt(s.out, i.last)
+		s.out = s.appendID(i.last)
 		return
 	}
 	s.server.meter.Count(transport.Code(err))
 	s.fail(i.Code, err)
+}
+
+// appendID sends as a string an ID that the client would round, and so take for another.
+func (s *session) appendID(id int64) []byte {
+	if s.rounds && id > maxUnrounded {
+		return redcon.AppendBulkInt(s.out, id)
+	}
+	return redcon.AppendInt(s.out, id)
 }
 
 func (s *session) fail(code string, err error) {

@@ -110,3 +110,25 @@ func TestAMultiHasABound(t *testing.T) {
 	check.Has(t, answers, "may queue 1000 commands")
 	check.Has(t, answers, "previous errors.\r\n:1\r\n")
 }
+
+func TestAClientThatWouldRoundAnIDGetsAString(t *testing.T) {
+	const (
+		commands = "INCR a\nINCR a\nINCRBY a 48\nMULTI\nINCR a\nEXEC\nINCR small\n"
+		integers = ":9007199254740944\r\n:9007199254740945\r\n:9007199254740993\r\n+OK\r\n+QUEUED\r\n*1\r\n:9007199254740994\r\n:1\r\n"
+		texts    = ":9007199254740944\r\n$16\r\n9007199254740945\r\n$16\r\n9007199254740993\r\n+OK\r\n+QUEUED\r\n*1\r\n$16\r\n9007199254740994\r\n:1\r\n"
+	)
+	for greeting, want := range map[string]string{
+		"LIB-NAME ioredis":                                texts,
+		"lib-name node-redis(shop_v1)":                    texts,
+		"LIB-NAME iovalkey":                               texts,
+		"LIB-NAME ioredis\nCLIENT SETINFO LIB-NAME queue": texts,
+		"LIB-NAME go-redis(ioredis-port,go1.26)":          integers,
+		"LIB-VER ioredis":                                 integers,
+	} {
+		catalog := &counting{last: map[string]int64{"a": 9007199254740943}}
+		s := session{server: NewServer(catalog, metrics.New(metrics.Config{}), "test", time.Minute), protocol: 2}
+		s.answer([]byte("CLIENT SETINFO "+greeting+"\n"+commands), func() bool { return true })
+		greeted := strings.Repeat("+OK\r\n", 1+strings.Count(greeting, "\n"))
+		check.Is(t, "the answer after "+greeting, string(s.out), greeted+want)
+	}
+}
