@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/idmint/idmint/service/format/opaque"
 	"github.com/idmint/idmint/test/check"
 	"github.com/idmint/idmint/test/testbed"
 	"github.com/idmint/idmint/test/testnode"
@@ -56,4 +57,35 @@ func TestAnIllegalSchemeIsRefusedWithItsReason(t *testing.T) {
 		check.Refused(t, n.Do("PATCH", "/admin/biz/a", `{"mode":"redis"}`), 400, "invalid", "segment or strict")
 		check.Refused(t, testnode.Start(t, on).Do("PATCH", "/admin/biz/demo", `{"mode":"redis"}`), 400, "invalid", "redis.addrs")
 	})
+}
+
+func TestAnOpaqueBizCannotGainAStride(t *testing.T) {
+	n := testnode.Start(t, testnode.Gin)
+	n.Create(`{"biz_code":"coupon","opaque":{"digits":8}}`)
+	n.Expect(204, "DELETE", "/admin/biz/coupon", "")
+	for _, body := range []string{
+		`{"biz_code":"coupon","opaque":{"digits":8},"stride":2,"residue":0}`,                 // in the first data centre
+		`{"biz_code":"voucher","opaque":{"digits":8},"stride":2,"residue":1,"max_id":50000}`, // in the second
+	} {
+		check.Refused(t, n.Do("POST", "/admin/biz", body), 400, "invalid", "use another biz_code")
+	}
+	for _, line := range []string{"coupon,0,2,0,8", "voucher,50000,2,1,8"} {
+		answer := n.Do("POST", "/admin/import", "biz_code,max_id,stride,residue,opaque_digits\n"+line)
+		check.Refused(t, answer, 400, "invalid", "use another biz_code")
+	}
+	n.Create(`{"biz_code":"coupon","opaque":{"digits":8},"max_id":50000}`)
+}
+
+func TestAnOpaqueBizWithAStrideGoesOnUnderItsOwnKey(t *testing.T) {
+	n := testnode.Start(t, testnode.Gin)
+	n.Create(`{"biz_code":"coupon","opaque":{"digits":8},"stride":2,"residue":1}`)
+	n.Expect(204, "DELETE", "/admin/biz/coupon", "")
+	n.Create(`{"biz_code":"coupon","opaque":{"digits":8},"stride":2,"residue":1,"max_id":50000}`)
+
+	const header = "biz_code,max_id,stride,residue,opaque_digits,opaque_key\n"
+	n.Expect(200, "POST", "/admin/import", header+"moved,50000,2,1,8,"+opaque.NewKey(2, 1)+"\nolder,50000,2,1,8,"+opaque.NewKey(1, 0))
+	for _, code := range []string{"coupon", "moved", "older"} {
+		id := n.Get("/segment/get/" + code).Field("id")
+		check.Is(t, "the first count of "+code, n.Get("/admin/biz/"+code+"/decode/"+id).Field("count"), "50001")
+	}
 }

@@ -41,6 +41,9 @@ func (c Create) edit(tombstone dao.Biz, found bool, in Inputs) (proposal, error)
 	if err := c.checkOutput(tombstone, found, row.Output); err != nil {
 		return proposal{}, err
 	}
+	if err := c.checkOpaqueStride(tombstone, row); err != nil {
+		return proposal{}, err
+	}
 	// A code that has issued IDs somewhere must keep its pattern, slip and all.
 	if p := NewOutput(row.Output).Pattern; p != nil && p.Slip() != nil && !found && c.Pinned == "" && !c.fromFile && !c.MayBeKnown {
 		return proposal{}, service.Invalid("%v", p.Slip())
@@ -72,6 +75,24 @@ func (c Create) checkOutput(tombstone dao.Biz, found bool, output dao.Output) er
 	case UnknownOutput(tombstone) && output.OpaqueDigits != 0 && c.OpaqueKey == nil:
 		return service.Invalid("biz %q issued IDs before a restore lost its definition, and under a new opaque key they could repeat; "+
 			"import it from an export with its secrets, or use another biz_code", tombstone.Code)
+	}
+	return nil
+}
+
+// checkOpaqueStride refuses a stride for an opaque biz that has counted without one, here or in another data centre.
+// The IDs of its old key lie in every residue, so neither a stride nor a max_id keeps a new key's IDs off them.
+func (c Create) checkOpaqueStride(tombstone, row dao.Biz) error {
+	if row.OpaqueDigits == 0 || row.Stride <= 1 {
+		return nil
+	}
+	if tombstone.OpaqueKey != "" && tombstone.Stride <= 1 {
+		return service.Invalid("opaque biz %q cannot gain a stride: its key spreads its IDs over all residues, "+
+			"so they would collide with another data centre's; use another biz_code", row.Code)
+	}
+	keyIsNew := tombstone.OpaqueKey == "" && c.OpaqueKey == nil && !c.MayBeKnown
+	if keyIsNew && c.MaxID != nil && *c.MaxID > 0 {
+		return service.Invalid("opaque biz %q would get a new key, so a max_id cannot keep its IDs apart from those issued elsewhere; "+
+			"use another biz_code in every data centre, with no max_id. To move a biz here, export it with its secrets", row.Code)
 	}
 	return nil
 }
