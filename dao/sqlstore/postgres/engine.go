@@ -96,7 +96,7 @@ func Engine() sqlstore.Engine {
 		IsDenied:    is(noPrivilege),
 		IsRefusal: func(err error) bool {
 			_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-			return untrusted || hasState(err, badAuthorization, unknownDatabase, unknownSchema, noPrivilege)
+			return untrusted || isUnsupportedParameter(err) || hasState(err, badAuthorization, unknownDatabase, unknownSchema, noPrivilege)
 		},
 		Product: "PostgreSQL",
 		Account: "idmint",

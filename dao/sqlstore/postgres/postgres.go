@@ -17,7 +17,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	gormpostgres "gorm.io/driver/postgres"
 
 	"github.com/idmint/idmint/dao/sqlstore"
@@ -40,7 +39,7 @@ func Open(dsn string, tlsConfig *tls.Config) (*sqlstore.Store, error) {
 		requireTLS(&cfg.Config, tlsConfig)
 	}
 	engine := Engine()
-	engine.Login = sqlstore.NewLogin(stdlib.GetConnector(*cfg))
+	engine.Login = sqlstore.NewLogin(newConnector(dsn, cfg))
 	pool := sql.OpenDB(engine.Login)
 	pool.SetConnMaxLifetime(5 * time.Minute)
 	return sqlstore.New(gormpostgres.New(gormpostgres.Config{Conn: pool}), pool, engine)
@@ -92,6 +91,11 @@ func parseDSN(dsn string) (cfg *pgx.ConnConfig, ignored []string, err error) {
 		}
 		return nil, nil, errors.New("malformed DSN" + cause + "; write it as " + dsnExample + ", with any / ? # or % in the password escaped")
 	}
+	schema := cfg.RuntimeParams["currentSchema"] // of a JDBC URL that has lost its jdbc:
+	if schema != "" {
+		cfg.RuntimeParams["search_path"] = schema
+		delete(cfg.RuntimeParams, "currentSchema")
+	}
 	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
 	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, 3*time.Second)
 	cfg.RuntimeParams["client_encoding"] = "UTF8"
@@ -117,6 +121,7 @@ func fromJDBC(dsn string) (plain string, ignored []string, err error) {
 			kept.Set(name, value)
 		case name == "currentSchema":
 			kept.Set("search_path", value)
+		case namesPath(name): // unsentPath reads it
 		case name == "ssl":
 			if value != "false" && !given.Has("sslmode") {
 				kept.Set("sslmode", "verify-full")
