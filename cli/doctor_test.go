@@ -51,7 +51,7 @@ func TestDoctorOnMySQLAndEtcd(t *testing.T) {
 
 	serve(t, dsn, endpoints)
 	healthy := doctor(t, 0, dsn, endpoints)
-	for _, line := range []string{"ok database durability", "ok database rights", "ok etcd size", "warn etcd compaction", "ok deployment", "ok clock: agrees"} {
+	for _, line := range []string{"ok database durability", "ok database rights", "ok etcd size", "ok witness", "ok deployment", "ok clock: agrees"} {
 		check.Has(t, healthy, line)
 	}
 

@@ -41,18 +41,18 @@ func TestLiftRaisesOneBiz(t *testing.T) {
 
 func TestLiftAllClearsWhatARestoreLost(t *testing.T) {
 	dir, backup := t.TempDir(), t.TempDir()
-	n := serve(t, "--data-dir", dir)
+	n := serve(t, "--data-dir", dir, "--segment-witness=false")
 	n.Create(`{"biz_code":"daily","pattern":"D{seq:18}"}`)
 	n.Create(`{"biz_code":"small","ceiling":5000}`)
 	n.Create(`{"biz_code":"paused","halted":true}`)
 	n.Stop()
 	testbed.Must(t, os.CopyFS(backup, os.DirFS(dir)))
-	n = serve(t, "--data-dir", dir)
+	n = serve(t, "--data-dir", dir, "--segment-witness=false")
 	check.Is(t, "a lost ID", n.nextID("demo"), "1")
 	check.Is(t, "a lost period's ID", n.nextID("daily"), "D000000000000000001")
 	n.Stop()
 
-	n = serve(t, "--data-dir", backup)
+	n = serve(t, "--data-dir", backup, "--segment-witness=false")
 	check.Has(t, n.bizCommand(t, 0, "lift", "--all"), "does not fit: halt")
 	check.Is(t, "max_id after a suggestion", n.Get("/admin/biz/demo").Field("max_id"), "0")
 	said := n.bizCommand(t, 1, "lift", "--all", "--yes")

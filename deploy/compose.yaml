@@ -18,7 +18,6 @@ x-node: &node
     IDMINT_MYSQL_DSN: idmint:${DB_PASSWORD:?choose a password for the idmint account}@tcp(mariadb:3306)/idmint
     IDMINT_FAST_LISTEN: ":8090"
     IDMINT_ETCD_ENDPOINTS: etcd:2379
-    IDMINT_SEGMENT_WITNESS: "true"
     IDMINT_ADMIN_TOKEN: ${ADMIN_TOKEN:?choose a token for the admin API}
   stop_grace_period: 30s
   depends_on:

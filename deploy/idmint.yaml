@@ -13,5 +13,3 @@ mysql:
 # Without etcd, remove these two sections. Worker IDs are then kept in the database.
 etcd:
   endpoints: [etcd-1:2379, etcd-2:2379, etcd-3:2379]
-segment:
-  witness: true # so that a restore or a failover of the database repeats no ID

@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-declare -ra known=(ThroughNginx OneID Batches INCR Strict Postgres SlowDatabase Start ManyBizs ManyConnections RefillHerd Java)
+declare -ra known=(ThroughNginx OneID Batches INCR Strict Witness Postgres SlowDatabase Start ManyBizs ManyConnections RefillHerd Java)
 declare -r rounds=${1:-7}
 declare -a names=("${@:2}")
 ((${#names[@]})) || names=("${known[@]}")

@@ -180,7 +180,7 @@ start_nodes() {
   echo "idmint:$(secret mysql.password)@tcp(127.0.0.1:${port[mariadb]})/idmint" >"$state/mysql.dsn"
   secret admin.token >/dev/null
   for node in "${nodes[@]}"; do
-    start "$node" "$1" --node "$node" --listen "127.0.0.1:${port[$node]}" --fast-listen "127.0.0.2:${port[$node]}" --segment-witness \
+    start "$node" "$1" --node "$node" --listen "127.0.0.1:${port[$node]}" --fast-listen "127.0.0.2:${port[$node]}" \
       --mysql-dsn-file "$state/mysql.dsn" --etcd-endpoints "127.0.0.1:${port[etcd]}" --admin-token-file "$state/admin.token"
   done
 }

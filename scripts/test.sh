@@ -76,7 +76,7 @@ compat() {
     verdict="No failure, but the compatibility gate did not run"
     return
   fi
-  need "${servers[@]}" redis-server:redis-server
+  need "${servers[@]}" redis-server:redis-server sqlite3:sqlite3
   pin github.com/oasdiff/oasdiff "$oasdiff_version"
   pin github.com/joelanford/go-apidiff "$apidiff_version"
   go test -vet=off -count=1 -parallel 4 -timeout 15m -run '^TestCompat' -v ./test/e2e | grep --line-buffered -v '^=== ' | tee "$TMPDIR/compat"
@@ -146,7 +146,7 @@ kubernetes() {
 }
 
 slow_stores() {
-  need "${servers[@]}" "${stores[@]}" rsync:rsync lsof:lsof # Galera comes with MariaDB
+  need "${servers[@]}" "${stores[@]}" git:git rsync:rsync lsof:lsof # Galera comes with MariaDB
   step Galera
   go test -count=1 -run Galera ./test/e2e -galera
   local kind

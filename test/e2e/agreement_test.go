@@ -18,7 +18,7 @@ func TestANodeThatDisagreesNamesTheDifference(t *testing.T) {
 	other.start()
 	c.refusesToStart("epoch 1577836800000", "snowflake.epoch=2020-01-01")
 	c.refusesToStart("8 worker", "snowflake.worker_bits=8")
-	c.refusesToStart("segment.witness", "segment.witness=true")
+	c.refusesToStart("segment.witness", noWitness)
 	c.refusesToStart("in the SQL database here", "etcd.endpoints=")
 	c.refusesToStart("is empty", "etcd.prefix="+c.etcd.NewPrefix())
 	c.refusesToStart(a.Get("/admin/status").Field("registry", "identity"), "etcd.prefix="+other.prefix)
@@ -77,7 +77,7 @@ func TestStoresWithTLSAndPasswords(t *testing.T) {
 	testbed.Exec(t, mysql.Root, "ALTER USER idmint REQUIRE X509")
 	etcd := testbed.StartEtcd(t, 3, certificates, "--bcrypt-cost=4", "--trusted-ca-file="+certificates.CA, "--client-cert-auth")
 	etcd.RequirePassword("/test", "idmint", "etcd-secret")
-	c := clusterOn(t, mysql, etcd, "segment.witness=true", "etcd.user=idmint", "etcd.password=etcd-secret", "snowflake.heartbeat=200ms")
+	c := clusterOn(t, mysql, etcd, "etcd.user=idmint", "etcd.password=etcd-secret", "snowflake.heartbeat=200ms")
 	for _, store := range []string{"mysql", "etcd"} {
 		c.env = append(c.env, store+".tls.ca_file="+certificates.CA, store+".tls.cert_file="+certificates.Cert, store+".tls.key_file="+certificates.Key)
 	}

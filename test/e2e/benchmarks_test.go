@@ -143,6 +143,30 @@ func BenchmarkStrict(b *testing.B) {
 	race(b, overHTTP(b, "strict on Gin", a.Process, a.Client, order, tickets), tickets, overHTTP(b, "strict on fast.listen", a.Process, a.fast, order, tickets), replace(1))
 }
 
+// BenchmarkWitness is strict mode on three nodes at once, against the same with no witness.
+func BenchmarkWitness(b *testing.B) {
+	onThree := func(name string, against *contender, keys ...string) *contender {
+		c := benchCluster(b, sharedMySQL())
+		nodes := []*node{c.start(keys...), c.start(keys...), c.start(keys...)}
+		nodes[0].Create(`{"biz_code":"order","mode":"strict"}`)
+		var loads []func() sample
+		for _, n := range nodes {
+			loads = append(loads, wrk(b, n.Client, order, 16, ""))
+		}
+		return &contender{name: name, server: nodes[0].Process, ids: 1, against: against, load: func() (all sample) {
+			samples := make([]sample, len(loads))
+			together(len(loads), func(i int) { samples[i] = loads[i]() })
+			for _, s := range samples {
+				all.requests, all.perSecond = all.requests+s.requests, all.perSecond+s.perSecond
+				all.p99, all.p999 = max(all.p99, s.p99), max(all.p999, s.p999)
+			}
+			return all
+		}}
+	}
+	without := onThree("strict with no witness", nil, noWitness)
+	race(b, onThree("strict on three nodes", without), without)
+}
+
 // BenchmarkPostgres compares with MariaDB. Strict mode needs the database, so nothing is pinned.
 func BenchmarkPostgres(b *testing.B) {
 	on := func(server *testbed.SQL) *node {

@@ -20,7 +20,7 @@ func (c *chaos) progress() {
 	c.loads[flakes].progress()
 }
 
-// upgrade replaces the nodes one at a time. They were the first release, if that can be built and knows the database.
+// upgrade replaces the nodes one at a time. They were the last release, if that can be built.
 func (c *chaos) upgrade() {
 	for _, v := range c.victims {
 		c.progress()
@@ -28,9 +28,29 @@ func (c *chaos) upgrade() {
 		v.Path = c.binary
 		v.restart()
 	}
-	c.create(newerBizs)
-	for _, code := range newerCounters {
-		c.call(bizRoute(code))
+	c.awaitWitness()
+}
+
+// forget needs no operator.
+func (c *chaos) forget() {
+	c.pair.Lag()
+	c.progress()
+	c.pair.Promote()
+	c.db = c.db.On(c.pair.Replica)
+	c.env = append(c.env, "mysql.dsn="+c.db.DSN())
+	for _, v := range c.victims {
+		v.wire.Redirect(c.pair.Replica.Address)
+	}
+	c.awaitService()
+
+	restore := c.backUp()
+	c.progress()
+	for _, v := range c.victims {
+		v.stop()
+	}
+	restore()
+	for _, v := range c.victims {
+		v.restart()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"text/tabwriter"
@@ -31,9 +32,10 @@ type victim struct {
 	wire        *testbed.Tripwire // between its MySQL proxy and MySQL
 }
 
-// chaos is three nodes behind nginx, on two MySQL stripes, an etcd and a Redis of their own, with the witness on.
+// chaos is three nodes behind nginx, on two MySQL stripes, an etcd and a Redis of their own. No key makes it safer than the default.
 type chaos struct {
 	*cluster
+	pair    *testbed.Pair // stripe 0, and its replica
 	victims []victim
 	front   *node
 	herd    []string         // routes of bizs that are drawn from only all at once
@@ -60,18 +62,23 @@ var chaosBizs = map[string]string{
 	"redis":   kinds["redis"] + `,"max_step":1000`,
 	"pattern": `,"pattern":"{yyMMddHHmm}{seq:8}"`,
 	"opaque":  kinds["opaque"],
+	"aging":   `,"max_age":"500ms"`,
 }
 
-// newerBizs are those that the first release does not know. Two have series, more of them than a node keeps.
-var newerBizs = map[string]string{"aging": `,"max_age":"500ms"`, "shop": `,"series":true`, "day": `,"series":true,"mode":"strict"`}
+// seriesBizs have more series under load than a node keeps.
+var seriesBizs = map[string]string{"shop": `,"series":true`, "day": `,"series":true,"mode":"strict"`}
 
-var newerCounters = []string{"aging", "shop:a", "shop:b", "shop:c", "day:1"}
+var chaosSeries = []string{"shop:a", "shop:b", "shop:c", "day:1"}
 
 func newChaos(t *testing.T) *chaos {
-	mysql, etcd := startSQL(t), testbed.StartEtcd(t, 1, nil, "--auto-compaction-retention=1m")
-	c := &chaos{tried: map[string]int{}, proven: map[string]int{}, loads: map[string]*load{}}
+	pair := testbed.StartReplicated(t, strings.Replace(*sqlKind, "pgbouncer", "postgres", 1))
+	if *sqlKind == "pgbouncer" {
+		pair.Primary.Address, pair.Replica.Address = pair.Primary.StartPgBouncer(t), pair.Replica.StartPgBouncer(t)
+	}
+	mysql, etcd := pair.Primary, testbed.StartEtcd(t, 1, nil)
+	c := &chaos{pair: pair, tried: map[string]int{}, proven: map[string]int{}, loads: map[string]*load{}}
 	// Few worker IDs and a short horizon, so that IDs change hands all the time.
-	c.cluster = clusterOn(t, mysql, etcd, "segment.witness=true", "segment.cover=10s", "segment.kept_series=3", "snowflake.workers=0-4",
+	c.cluster = clusterOn(t, mysql, etcd, "segment.cover=10s", "segment.kept_series=3", "snowflake.workers=0-4",
 		"snowflake.heartbeat=250ms", "snowflake.lease_ttl=2s", "snowflake.horizon=5s")
 	c.useRedis(testbed.StartRedis(t, "single")).addStripe(startSQL(t))
 	var nodes []*node
@@ -80,14 +87,15 @@ func newChaos(t *testing.T) *chaos {
 		v.mysql = testbed.StartProxy(t, v.wire.Address)
 		v.node = c.node("mysql.dsn="+c.db.Via(v.mysql.Address), "etcd.endpoints="+v.etcd.Address, "segment.warm=20", fmt.Sprint("log.access=", i == logging))
 		v.Valve = new(sync.RWMutex)
-		if *sqlKind == "mysql" && testbed.HasHistory(t) {
-			v.Path = sharedReleases()[0].Binary()
+		if testbed.HasHistory(t) {
+			v.Path = lastRelease(t).Binary()
 		}
 		v.restart()
 		c.victims, nodes = append(c.victims, v), append(nodes, v.node)
 	}
 	c.front = c.cluster.front(nodes)
 	c.create(chaosBizs)
+	c.create(seriesBizs)
 	c.herd = c.front.importMany(300, "step,max_step", "10,10")
 	return c
 }
@@ -171,7 +179,7 @@ func TestChaos(t *testing.T) {
 	testbed.SkipIfShort(t)
 	c, began := newChaos(t), time.Now()
 	c.call(flakes)
-	for code := range chaosBizs {
+	for _, code := range slices.AppendSeq(chaosSeries, maps.Keys(chaosBizs)) {
 		c.call(bizRoute(code))
 	}
 	acts := []struct {
@@ -179,7 +187,7 @@ func TestChaos(t *testing.T) {
 		do   func()
 	}{
 		{"an upgrade", c.upgrade},
-		{"a recovery of the database", func() { c.recover("database") }},
+		{"a failover to a lagging replica, and a restore while no node runs", c.forget},
 		{"a move", c.move},
 		{"a recovery of every store", func() { c.recover("database,stripe1,etcd") }},
 	}

@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	order  = "/segment/get/order"
-	flakes = "/snowflake/get"
-	year   = 365 * 24 * time.Hour
+	order     = "/segment/get/order"
+	flakes    = "/snowflake/get"
+	noWitness = "segment.witness=false"
+	year      = 365 * 24 * time.Hour
 )
 
 var (
@@ -80,6 +81,7 @@ type cluster struct {
 	stripes []*testbed.Database
 	redis   *testbed.Redis
 	prefix  string
+	dataDir string
 	binary  string
 	env     []string // for each new node: keys such as "snowflake.horizon=3s"
 	ledger  *ledger
@@ -96,8 +98,8 @@ func mysqlCluster(t testing.TB, keys ...string) *cluster {
 }
 
 func clusterOn(t testing.TB, mysql *testbed.SQL, etcd *testbed.Etcd, keys ...string) *cluster {
-	c := &cluster{t: t, etcd: etcd, binary: faultBinary(), ledger: newLedger(t)}
-	c.env = []string{"admin.token=" + testbed.Token, "data_dir=" + t.TempDir()}
+	c := &cluster{t: t, etcd: etcd, binary: faultBinary(), ledger: newLedger(t), dataDir: t.TempDir()}
+	c.env = []string{"admin.token=" + testbed.Token, "data_dir=" + c.dataDir}
 	if mysql != nil {
 		c.db = mysql.NewDatabase(t)
 		c.env = append(c.env, "mysql.dsn="+c.db.DSN())

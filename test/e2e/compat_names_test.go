@@ -20,7 +20,7 @@ import (
 
 func TestCompatFlagsAreKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release testbed.Release) {
-		must(t, compareFlags(t, release, faultBinary()))
+		must(t, compareFlags(t, release, faultBinary(), changesSince(t, release)))
 	})
 }
 
@@ -32,18 +32,24 @@ func TestCompatConfigKeysAreKept(t *testing.T) {
 
 func TestCompatMetricsAndAlarmKindsAreKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release testbed.Release) {
-		must(t, compareMetrics(t, release, faultBinary()))
+		must(t, compareMetrics(t, release, faultBinary(), changesSince(t, release)))
 	})
 }
 
 func TestCompatFindsChangedFlags(t *testing.T) {
 	release := firstRelease(t)
-	finds(t, compareFlags(t, release, brokenBinary()),
+	finds(t, compareFlags(t, release, brokenBinary(), ""),
 		"idmint workers is gone",
 		"idmint biz lift --nodes is gone",
 		"idmint biz lift -y is gone",
 		"idmint serve --segment-cover changed from duration (default 10m) to duration (default 5m)",
 		"idmint serve --node changed from text to path")
+}
+
+func TestCompatAcceptsOnlyTheBreaksThatTheChangelogNames(t *testing.T) {
+	err := compareFlags(t, firstRelease(t), brokenBinary(), "`--segment-cover` is shorter. `idmint biz lift -y` is gone, and so is `--nodes`, of some command.")
+	finds(t, err, "idmint biz lift --nodes is gone", "idmint serve --node changed")
+	is(t, "whether a break that it names is left", strings.Contains(err.Error(), "--segment-cover") || strings.Contains(err.Error(), " -y "), false)
 }
 
 func TestCompatFindsARemovedConfigKey(t *testing.T) {
@@ -53,7 +59,7 @@ func TestCompatFindsARemovedConfigKey(t *testing.T) {
 
 func TestCompatFindsChangedMetricsAndAlarmKinds(t *testing.T) {
 	release := firstRelease(t)
-	finds(t, compareMetrics(t, release, brokenBinary()),
+	finds(t, compareMetrics(t, release, brokenBinary(), ""),
 		"metric idmint_bizs is gone",
 		"metric idmint_reservations_total changed from counter to gauge",
 		"series idmint_clock_events_total{tier=",
@@ -67,7 +73,7 @@ var (
 
 // compareFlags compares the help of every command of a release. Each config key has a flag, so this
 // compares their types and defaults too.
-func compareFlags(t *testing.T, release testbed.Release, binary string) error {
+func compareFlags(t *testing.T, release testbed.Release, binary, changelog string) error {
 	released, built := facts{}, facts{}
 	for commands := []string{"idmint"}; len(commands) > 0; commands = commands[1:] {
 		command := commands[0]
@@ -82,7 +88,7 @@ func compareFlags(t *testing.T, release testbed.Release, binary string) error {
 		}
 	}
 	is(t, "a flag as read from the release's help", released["idmint biz lift --nodes"], "int (default 3)")
-	return released.keptIn(built)
+	return released.unnamedIn(changelog).keptIn(built)
 }
 
 // addCommand adds a command and its flags, if the binary has it, and returns its help.
@@ -143,7 +149,7 @@ var (
 )
 
 // compareMetrics compares names, types, labels and buckets. Each alarm kind is a series of idmint_alarms.
-func compareMetrics(t *testing.T, release testbed.Release, binary string) error {
+func compareMetrics(t *testing.T, release testbed.Release, binary, changelog string) error {
 	released := scrape(t, release.Binary())
 	// What the scrape does not show, the comparison cannot miss.
 	for page, fact := range map[string]string{"metrics.md": "metric idmint_%s", "alarms.md": `series idmint_alarms{kind="%s"}`} {
@@ -160,7 +166,7 @@ func compareMetrics(t *testing.T, release testbed.Release, binary string) error 
 			must(t, expect(released[name] != "", "the release's scrape lacks %s; it has %q", name, slices.Sorted(maps.Keys(released))))
 		}
 	}
-	return released.keptIn(scrape(t, binary))
+	return released.unnamedIn(changelog).keptIn(scrape(t, binary))
 }
 
 // scrape reads the metrics of a node that has served each generator, and refused a request.

@@ -47,6 +47,34 @@ func firstRelease(t *testing.T) testbed.Release {
 	return releases(t)[0]
 }
 
+func lastRelease(t testing.TB) testbed.Release {
+	all := releases(t)
+	return all[len(all)-1]
+}
+
+// changesSince is the part of the changelog that is newer than a release.
+func changesSince(t *testing.T, release testbed.Release) string {
+	changelog, err := os.ReadFile(testbed.SourceFile("CHANGELOG.md"))
+	must(t, err)
+	newer, _, _ := strings.Cut(string(changelog), "\n## "+release.Version+"\n")
+	return newer
+}
+
+// unnamedIn leaves out the facts that a changelog names in backquotes. A flag that is a config key goes by its own name,
+// since many commands have it.
+func (f facts) unnamedIn(changelog string) facts {
+	left := maps.Clone(f)
+	maps.DeleteFunc(left, func(name, _ string) bool {
+		words := strings.Fields(name)
+		last := words[len(words)-1]
+		if _, isKey := f["idmint serve "+last]; isKey || words[0] != "idmint" {
+			name = last
+		}
+		return strings.Contains(changelog, "`"+name+"`")
+	})
+	return left
+}
+
 // buildBroken builds the first release with a fault for each check of the binary to find.
 func buildBroken() string {
 	dir := testbed.Unpack(&suite, sharedReleases()[0].Commit)

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,65 @@ func TestCompatAnUpgradeAndItsRollbackRepeatNothing(t *testing.T) {
 			must(t, upgradeAndRollBack(d, release, faultBinary()))
 		})
 	})
+}
+
+// awaitWitness waits until a deployment that was upgraded has gained its witness.
+func (c *cluster) awaitWitness() {
+	testbed.Eventually(c.t, "the witness to vouch", func() error {
+		output, _ := c.command([]string{"doctor", "--json"})
+		return expect(strings.Contains(output, `"check":"witness","status":"ok"`), "%s", output)
+	})
+}
+
+// The changelog's steps, from a release with default settings.
+func TestCompatAnUpgradeGainsTheWitnessWithNoCommand(t *testing.T) {
+	t.Parallel()
+	release := lastRelease(t)
+	for name, deploy := range map[string]func(*testing.T) *cluster{
+		"embedded": func(t *testing.T) *cluster { return clusterOn(t, nil, nil) },
+		"two stripes and etcd": func(t *testing.T) *cluster {
+			c := mysqlCluster(t)
+			c.addStripe(sharedMySQL())
+			return c
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := deployment{cluster: deploy(t)}
+			d.env = append(d.env, "snowflake.heartbeat=500ms", "snowflake.lease_ttl=3s")
+			nodes := []*node{d.startBuild(release.Binary()), d.startBuild(release.Binary())}
+			for code, fields := range d.countingBizs() {
+				nodes[0].Create(bizBody(code, fields))
+			}
+			restore := d.backUp()
+			loads := []*load{d.loadEveryKind(nodes[0]), d.loadEveryKind(nodes[1])}
+			for i, n := range nodes {
+				loads[i].progress()
+				loads[i].flawless()
+				n.stop()
+				n.Path = faultBinary()
+				n.restart()
+				loads[i] = d.loadEveryKind(n)
+			}
+			d.awaitWitness()
+			for i, n := range nodes {
+				loads[i].progress()
+				loads[i].flawless()
+				n.stop()
+			}
+
+			restore() // a backup from before the upgrade
+			nodes[0].restart()
+			d.loadEveryKind(nodes[0]).stop()
+			d.awaitWitness()
+			nodes[0].stop()
+
+			d.binary = release.Binary()
+			d.refusesToStart("segment.witness")
+			d.binary = faultBinary()
+			d.adopt("--segment-witness=false")
+			d.loadEveryKind(d.startBuild(release.Binary())).flawless()
+		})
+	}
 }
 
 // Each range of the broken build begins with the last number of the one before.
@@ -32,7 +92,7 @@ func upgradeAndRollBack(d deployment, release testbed.Release, binary string) er
 	oldLoad := s.loadEveryKind(old)
 	oldLoad.progress()
 
-	built := s.startBuild(binary)
+	built := s.startBuild(binary, "snowflake.lease_ttl=1h") // so that a deployment with no witness does not gain one yet
 	builtLoad := s.loadEveryKind(built)
 	s.administer(old, built, "by-release")
 	s.administer(built, old, "by-build")

@@ -181,7 +181,6 @@ func TestACopyBackClearsWhatOnlyTheWitnessRemembers(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
 	c := leaf.cluster(t)
-	c.env = append(c.env, "segment.witness=true")
 	a := c.start()
 	a.Create(`{"biz_code":"order"}`)
 	dump := c.db.Dump(t)

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -38,6 +39,14 @@ func eachKind(t *testing.T, test func(t *testing.T, c *cluster, create func(n *n
 
 // backUp returns a way to restore every database.
 func (c *cluster) backUp() (restore func()) {
+	if c.db == nil {
+		file, backup := filepath.Join(c.dataDir, "idmint.db"), filepath.Join(c.t.TempDir(), "backup.db")
+		sqlite := func(command string) {
+			testbed.Run(c.t, testbed.Find(c.t, "sqlite3"), file, ".timeout 10000", command+" "+backup)
+		}
+		sqlite(".backup")
+		return func() { sqlite(".restore") }
+	}
 	dumps := map[*testbed.Database]string{}
 	for _, db := range append(c.stripes, c.db) {
 		dumps[db] = db.Dump(c.t)
@@ -52,7 +61,6 @@ func (c *cluster) backUp() (restore func()) {
 func TestEachKindOfBizIsRestoredWithTheWitness(t *testing.T) {
 	testbed.SkipIfShort(t)
 	eachKind(t, func(_ *testing.T, c *cluster, create func(*node, string)) {
-		c.env = append(c.env, "segment.witness=true")
 		a, b := c.start(), c.start()
 		create(a, `,"step":50,"max_step":50`)
 		restore, l := c.backUp(), c.load(a, b)
@@ -71,6 +79,7 @@ func TestEachKindOfBizIsRestoredWithTheWitness(t *testing.T) {
 func TestEachKindOfBizIsHaltedByARestoreWithoutTheWitness(t *testing.T) {
 	testbed.SkipIfShort(t)
 	eachKind(t, func(_ *testing.T, c *cluster, create func(*node, string)) {
+		c.env = append(c.env, noWitness)
 		a := c.start()
 		create(a, "")
 		restore := c.backUp()

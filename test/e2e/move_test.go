@@ -29,7 +29,7 @@ func (c *cluster) yaml() string {
 func TestAMoveUnderLoadTakesEverythingAlong(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	embedded, striped, plain := clusterOn(t, nil, nil), newCluster(t, "segment.witness=true"), clusterOn(t, sharedSQL(), nil)
+	embedded, striped, plain := clusterOn(t, nil, nil), newCluster(t), clusterOn(t, sharedSQL(), nil)
 	striped.addStripe(sharedSQL())
 	kinds := map[string]string{"order": `"step":200,"max_step":200`, "strict": `"mode":"strict"`, "pattern": `"pattern":"{yy}{seq:9}"`, "opaque": `"opaque":{"digits":12}`}
 

@@ -14,7 +14,7 @@ import (
 func TestARecoveryOfAnotherServicesTableNeedsAnEstimate(t *testing.T) {
 	testbed.SkipIfShort(t)
 	eachPredecessor(t, func(t *testing.T, p predecessor, c *cluster) {
-		c.env = append(append(c.env, p.inPlace()...), "segment.witness=true")
+		c.env = append(c.env, p.inPlace()...)
 		a := c.start()
 		restore := c.backUp()
 		a.draw(order, 100)
@@ -63,7 +63,7 @@ func TestAHostThatIsAYearAheadSetsNoFloor(t *testing.T) {
 func TestEveryNodeStopsSoonAfterAnUnannouncedRestore(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	c := newCluster(t)
+	c := newCluster(t, noWitness)
 	nodes := []*node{c.start(), c.start(), c.start()}
 	nodes[0].Create(`{"biz_code":"order","step":100000}`)
 	restore := c.backUp()
@@ -79,7 +79,7 @@ func TestEveryNodeStopsSoonAfterAnUnannouncedRestore(t *testing.T) {
 // The first release must keep out of whatever it would get wrong, and take over again once that is finished.
 func TestCompatTheReleaseObeysARecoveryAndAMove(t *testing.T) {
 	release := firstRelease(t)
-	c := newCluster(t, brisk...)
+	c := newCluster(t, append(brisk, noWitness)...)
 	built := c.binary
 	startOld := func() *node {
 		c.binary = release.Binary()
@@ -102,7 +102,7 @@ func TestCompatTheReleaseObeysARecoveryAndAMove(t *testing.T) {
 	old.refuses(bizRoute("narrow"), 1, 409, "halted")
 	must(t, old.Do("PATCH", "/admin/biz/narrow", `{"max_id":5000}`).Is(503, "unsupported"))
 
-	target := newCluster(t, brisk...)
+	target := newCluster(t, append(brisk, noWitness)...)
 	term.write("new.yaml", target.yaml())
 	term.run("idmint move --to new.yaml --yes")
 	old.until(order, 1000, 503, "store_unavailable")
@@ -118,7 +118,7 @@ func TestCompatTheReleaseObeysARecoveryAndAMove(t *testing.T) {
 
 // BenchmarkRecover is for 100,000 bizs, with the witness on, and both stores named: all rows and keys are written.
 func BenchmarkRecover(b *testing.B) {
-	c := newCluster(b, "segment.witness=true")
+	c := newCluster(b)
 	a, file := c.start(), new(strings.Builder)
 	file.WriteString("biz_code\n")
 	for i := range 100_000 {

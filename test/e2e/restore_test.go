@@ -4,11 +4,8 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,7 +15,7 @@ import (
 func TestWithTheWitnessRestoringADumpRepeatsNothing(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	c := newCluster(t, "segment.witness=true")
+	c := newCluster(t)
 	a, b := c.start(), c.start()
 	a.Create(`{"biz_code":"order","step":50,"max_step":50}`)
 	dump := c.db.Dump(t)
@@ -42,7 +39,7 @@ func TestWithTheWitnessRestoringADumpRepeatsNothing(t *testing.T) {
 func TestWithoutTheWitnessARestoreHaltsTheBizEverywhere(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	c := newCluster(t)
+	c := newCluster(t, noWitness)
 	a, b := c.start(), c.start()
 	a.Create(`{"biz_code":"order"}`)
 	dump := c.db.Dump(t)
@@ -124,29 +121,4 @@ func TestTheEmbeddedStoreCannotBeWritten(t *testing.T) {
 		recovery()
 		a.until(order, 5000, 200, "")
 	}
-}
-
-// The runbook's steps for the embedded store.
-func TestTheEmbeddedStoreIsRestoredFromABackup(t *testing.T) {
-	testbed.SkipIfShort(t)
-	t.Parallel()
-	data, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup")
-	c := clusterOn(t, nil, nil, append([]string{"data_dir=" + data}, brisk...)...)
-	a := c.start()
-	a.Create(`{"biz_code":"order"}`)
-	a.stop()
-	must(t, os.CopyFS(backup, os.DirFS(data)))
-	a.restart()
-	a.draw(order, 5000)
-	used := a.draw(flakes, 100_000)
-	a.Kill()
-
-	must(t, os.RemoveAll(data))
-	must(t, os.CopyFS(data, os.DirFS(backup)))
-	c.adopt("--restored")
-	a.listen()
-	a.Expect(200, "PATCH", "/admin/biz/order", `{"max_id":1000000}`)
-	a.draw(order, 5000)
-	a.until(flakes, 1, 200, "")
-	is(t, "a whole horizon was skipped", timeOf(a.draw(flakes, 1)).Sub(timeOf(used)) > 4*time.Second, true)
 }

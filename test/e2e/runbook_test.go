@@ -52,7 +52,7 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 		a.draw(flakes, 1000)
 	},
 	"A store is restored or lost": func(t *testing.T, blocks []string) {
-		c := newCluster(t, append(brisk, "segment.witness=true")...)
+		c := newCluster(t, brisk...)
 		c.lose(func() func() {
 			database, etcd := c.backUp(), c.backUpEtcd()
 			return func() { database(); etcd() }
@@ -63,7 +63,7 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 	},
 	"MySQL is restored": func(t *testing.T, blocks []string) {
 		for result, c := range map[string]*cluster{
-			"5 exact": mysqlCluster(t, append(brisk, "segment.witness=true")...), "2 halted": clusterOn(t, sharedMySQL(), nil, brisk...),
+			"5 exact": mysqlCluster(t, brisk...), "2 halted": clusterOn(t, sharedMySQL(), nil, brisk...),
 		} {
 			var dump string
 			c.lose(func() func() {
@@ -84,11 +84,19 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 		c.lose(func() func() {
 			term.run(blocksOf(t, "operations/runbook.md")["Backing up the embedded store"]...)
 			return func() {}
-		}, func(*terminal) { says(t, term.run(blocks...), "rests on a rate", "Snowflake IDs resume at") })
+		}, func(*terminal) { term.run(blocks...) })
+	},
+	"The embedded store's witness is missing, or a copy": func(t *testing.T, blocks []string) {
+		c := clusterOn(t, nil, nil, brisk...)
+		data := t.TempDir()
+		c.env = append(c.env, "data_dir="+data)
+		c.lose(func() func() {
+			return func() { testbed.Run(t, "sh", "-c", `rm "$0"/witness*`, data) }
+		}, func(term *terminal) { says(t, term.run(blocks...), "rests on a rate", "Snowflake IDs resume at") })
 	},
 	"etcd is lost, or restored from a snapshot": func(t *testing.T, blocks []string) {
 		for _, lost := range []bool{true, false} {
-			c := newCluster(t, append(brisk, "segment.witness=true")...)
+			c := newCluster(t, brisk...)
 			wipe := c.backUpEtcd()
 			c.lose(func() func() {
 				if lost {
@@ -100,7 +108,7 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 	},
 	"A stripe is lost, or restored": func(t *testing.T, blocks []string) {
 		for stripe, commands := range []string{strings.ReplaceAll(blocks[0], "stripe1", "database"), blocks[0]} {
-			c := newCluster(t, brisk...)
+			c := newCluster(t, append(brisk, noWitness)...)
 			lost := []*testbed.Database{c.db, c.addStripe(sharedSQL())}[stripe]
 			c.lose(func() func() {
 				dump := lost.Dump(t)
@@ -112,7 +120,7 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 		}
 	},
 	"A rewind that no one announced": func(t *testing.T, blocks []string) {
-		c := newCluster(t, brisk...)
+		c := clusterOn(t, sharedSQL(), nil, brisk...)
 		a := c.start()
 		a.Create(`{"biz_code":"order"}`)
 		restore := c.backUp()

@@ -85,7 +85,7 @@ func TestGaleraWithWritesOnEveryMember(t *testing.T) {
 func TestAProxySendsPlainReadsToALaggingReplica(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	for _, keys := range [][]string{{"etcd.endpoints="}, {"segment.witness=true"}} {
+	for _, keys := range [][]string{{"etcd.endpoints="}, {}} {
 		c := mysqlCluster(t, append(keys, "request_timeout=20s")...)
 		first := c.start()
 		first.Create(`{"biz_code":"old","step":10,"max_step":10}`)
@@ -116,7 +116,7 @@ func TestOneEtcdFollowerFailsWithoutSayingSo(t *testing.T) {
 			etcd := testbed.StartEtcd(t, 3, nil)
 			follower := etcd.Follower()
 			endpoints := append([]string{etcd.Endpoints[follower]}, etcd.Endpoints[(follower+1)%3], etcd.Endpoints[(follower+2)%3])
-			c := clusterOn(t, sharedSQL(), etcd, append(brisk, "segment.witness=true", "etcd.endpoints="+strings.Join(endpoints, ","))...)
+			c := clusterOn(t, sharedSQL(), etcd, append(brisk, "etcd.endpoints="+strings.Join(endpoints, ","))...)
 			a := c.start()
 			a.Create(`{"biz_code":"order","step":20,"max_step":20}`)
 			l := c.load(a)

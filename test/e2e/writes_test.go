@@ -58,7 +58,7 @@ func storeWrites() []storeWrite {
 		{"reserve", maxIDWrite, []string{rare}, "mysql", "", drawing},
 		{"give back", maxIDWrite, []string{rare}, "mysql", "", stopping},
 		{"admin change", commit, []string{rare}, "mysql", "", lifting},
-		{"witness", witnessWrite, []string{rare, "segment.witness=true"}, "etcd", "", drawing},
+		{"witness", witnessWrite, []string{rare}, "etcd", "", drawing},
 		{"claim in etcd", workerWrite, []string{rare}, "etcd", "", starting},
 		{"renew in etcd", workerWrite, []string{often}, "etcd", "", beating},
 		{"release in etcd", workerWrite, []string{rare}, "etcd", "", stopping},

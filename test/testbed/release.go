@@ -41,9 +41,10 @@ func HasHistory(t T) bool {
 
 // Release is a released version of idmint. It is unpacked and built on first use, and only once.
 type Release struct {
-	Commit string
-	Source func() string // the directory of its files, which a test must not change
-	Binary func() string // built with -tags faultclock
+	Commit  string
+	Version string        // empty if it had none
+	Source  func() string // the directory of its files, which a test must not change
+	Binary  func() string // built with -tags faultclock
 }
 
 // Releases lists those of scripts/releases.txt, oldest first. Their files last as long as t.
@@ -54,13 +55,13 @@ func Releases(t T) []Release {
 	var releases []Release
 	for line := range strings.Lines(string(list)) {
 		commit, _, _ := strings.Cut(line, "#")
-		commit = strings.TrimSpace(commit)
+		commit, version, _ := strings.Cut(strings.TrimSpace(commit), " ")
 		if commit == "" {
 			continue
 		}
 		source := sync.OnceValue(func() string { return Unpack(t, commit) })
 		binary := sync.OnceValue(func() string { return BuildSource(t, source()) })
-		releases = append(releases, Release{Commit: commit, Source: source, Binary: binary})
+		releases = append(releases, Release{Commit: commit, Version: version, Source: source, Binary: binary})
 	}
 	if len(releases) == 0 {
 		t.Fatalf("scripts/releases.txt names no release")
