@@ -72,7 +72,7 @@ func (d *doctor) database(ctx context.Context, name string, store *sqlstore.Stor
 		return false
 	}
 	if !s.engine.Local {
-		d.server(ctx, name, store, s.engine.Product)
+		d.server(ctx, name, store, s)
 		d.storage(ctx, name, store, s)
 	}
 	format, err := service.Bounded(ctx, store.Format)
@@ -96,10 +96,10 @@ func (d *doctor) database(ctx context.Context, name string, store *sqlstore.Stor
 	return false
 }
 
-func (d *doctor) server(ctx context.Context, name string, store *sqlstore.Store, product string) {
+func (d *doctor) server(ctx context.Context, name string, store *sqlstore.Store, s *stores) {
 	server, err := service.Bounded(ctx, store.Inspect)
 	switch {
-	case d.failed(name, err, "check that this is "+product):
+	case d.failed(name, err, "check that this is "+s.engine.Product):
 		return
 	case server.ReadOnly:
 		d.found(failure, name, server.Version+" is read-only", "point the DSN at the primary")
@@ -110,6 +110,8 @@ func (d *doctor) server(ctx context.Context, name string, store *sqlstore.Store,
 	switch check := name + " durability"; {
 	case server.Loss == "":
 		d.ok(check, "every commit is flushed")
+	case s.cfg.Segment.Witness && !s.cfg.Segment.Table.Foreign():
+		d.found(warning, check, server.Loss+", so admin changes can be lost; the witness keeps IDs from repeating", server.Fix)
 	case server.ReplicaOnly:
 		d.found(warning, check, server.Loss+", so a replica"+loses, server.Fix)
 	default:

@@ -57,7 +57,8 @@ func TestDoctorOnMySQLAndEtcd(t *testing.T) {
 
 	testbed.Exec(t, db.Root, "CREATE USER reader IDENTIFIED BY 'x'; GRANT SELECT ON "+db.Name+".* TO reader; SET GLOBAL innodb_flush_log_at_trx_commit = 2")
 	sick := doctor(t, 1, strings.Replace(dsn, "idmint:db-secret", "reader:x", 1), "--etcd-endpoints="+testbed.FreeAddress(t), "--redis-addrs="+testbed.FreeAddress(t))
-	for _, line := range []string{"fail database durability: innodb_flush_log_at_trx_commit is 2", "UPDATE ON idmint_sequence", "fail etcd:", "fail redis:"} {
+	for _, line := range []string{"warn database durability: innodb_flush_log_at_trx_commit is 2", "UPDATE ON idmint_sequence", "fail etcd:", "fail redis:"} {
 		check.Has(t, sick, line)
 	}
+	check.Has(t, doctor(t, 1, dsn, endpoints, "--segment-witness=false"), "fail database durability")
 }

@@ -18,13 +18,19 @@
 //	A1           deployment/join.go     agreeing at start
 //	A2           deployment/adopt.go    changing what was agreed
 //	A3           each store in dao      formats; unknown features are in biz/features.go
-//	R1           deployment/recover.go  what a recovery may rely on; nodes catch up in census/catchup.go
+//	R1           deployment/recover.go  what a recovery may rely on; nodes catch up in heal/database.go
 //	R2           biz/loss.go            lifting by a rate
 //	R3 R4        biz/change.go          the halt that only a lift ends; outdating held ranges
 //	R5           deployment/clock.go    floors from the time, and windows beyond them
 //	R6           biz/create.go          defining a biz that a backup lacks
 //	R7           admin/stripes.go       counting, and halting, on every stripe
 //	R8           deployment/move.go     moving to other stores
+//	V1           deployment/gain.go     gaining the witness; heal/witness.go keeps it up with the database
+//	V2           witness/raise.go       taking ranges in order, and giving them back
+//	V3           admin/witness.go       recording lifts
+//	V4           deployment/pair.go     refusing another database
+//	V5           witness/space.go       keeping etcd from filling; heal/close.go closes periods
+//	V6           witness/embedded.go    the witness file
 //
 // docs/development/architecture.md shows how the packages fit together.
 package service

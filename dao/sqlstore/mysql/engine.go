@@ -133,7 +133,7 @@ func inspect(ctx context.Context, pool *sql.DB) (server sqlstore.Server, err err
 		server.Fix = "set innodb_flush_log_at_trx_commit=1"
 	case logBin && syncBinlog != 1:
 		server.Loss = fmt.Sprint("sync_binlog is ", syncBinlog)
-		server.Fix = "set sync_binlog=1, or add etcd for a witness"
+		server.Fix = "set sync_binlog=1"
 		server.ReplicaOnly = true
 	}
 	return server, err

@@ -120,7 +120,7 @@ func inspect(ctx context.Context, pool *sql.DB) (server sqlstore.Server, err err
 	case !fsync:
 		server.Loss, server.Fix = "fsync is off", "set fsync=on"
 	case asynchronous:
-		server.Loss, server.Fix, server.ReplicaOnly = "no standby is synchronous", "set synchronous_standby_names, or turn segment.witness on", true
+		server.Loss, server.Fix, server.ReplicaOnly = "no standby is synchronous", "set synchronous_standby_names", true
 	}
 	return server, err
 }
