@@ -64,9 +64,7 @@ func (p process) adoptCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	asJSON := jsonFlag(cmd)
-	restored := cmd.Flags().Bool("restored", false, "the registry came back from a backup: trust none of its reservations, and all of the database's")
 	leavingDSNs := cmd.Flags().StringArray("leaving", nil, "the DSN of a stripe that mysql.stripes no longer has; may be repeated")
-	lost := cmd.Flags().Bool("lost-stripes", false, "a stripe is gone for good, and every biz has been lifted above all that it issued")
 	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment", "snowflake"), openForCommand, func(ctx context.Context, s *stores) error {
 		if err := s.Databases[0].Prepare(ctx); err != nil {
 			return err
@@ -77,7 +75,7 @@ func (p process) adoptCommand() *cobra.Command {
 		}
 		var steps []string
 		adoption := s.adoption(p.say)
-		adoption.Restored, adoption.LostStripes, adoption.Leaving = *restored, *lost, s.asDatabases(leaving)
+		adoption.Leaving = s.asDatabases(leaving)
 		if !*asJSON {
 			return adoption.Run(ctx)
 		}

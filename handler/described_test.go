@@ -28,7 +28,7 @@ func TestEveryDescribedRouteAnswersAsDescribed(t *testing.T) {
 	special := map[string][2]string{
 		"createBiz": {"/admin/biz", `{"biz_code":"new"}`}, "updateBiz": {"/admin/biz/demo", `{"step":5}`}, "deleteBiz": {"/admin/biz/doomed"},
 		"listBizs": {"/admin/biz?usage=true"}, "decodeOpaque": {"/admin/biz/coupon/decode/" + coupon},
-		"importBizs": {"/admin/import", "biz_code\nimported\n"}, "liftAll": {"/admin/lift?dry_run=true"},
+		"importBizs": {"/admin/import", "biz_code\nimported\n"}, "liftAll": {"/admin/lift?biz=demo&by=1&dry_run=true"},
 		"previewPattern": {"/admin/pattern?pattern=%7Byyyymm%7D%7Bseq:4%7D"}, "addToken": {"/admin/tokens", `{"name":"new","role":"viewer"}`},
 		"deleteToken": {"/admin/tokens/doomed"}, "forgetNode": {"/admin/cluster?node=gone"},
 		"leafCache": {}, "leafDB": {}, "home": {}, // the client would follow them

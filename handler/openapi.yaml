@@ -295,20 +295,18 @@ paths:
   /admin/lift:
     post:
       operationId: liftAll
-      summary: Lift every biz past all that it may have reserved since a backup
+      summary: Lift a biz, with exactly one of by, at_least and end_floor
       tags: [admin]
       security: *admin
       parameters:
         - *dryRun
-        - {name: lost, in: query, description: The time from the backup to the last ID, schema: {type: string, default: 24h}}
-        - {name: nodes, in: query, description: How many nodes were serving, schema: {type: integer, minimum: 1, default: 3}}
-        - {name: biz, in: query, description: Only this one, schema: *string}
-        - {name: by, in: query, description: One margin for all instead of the suggested ones, schema: {type: integer, format: int64, minimum: 1}}
-        - {name: at_least, in: query, description: 'With biz: issue nothing at or below this number from now on', schema: {type: integer, format: int64, minimum: 0}}
+        - {name: biz, in: query, required: true, schema: *string}
+        - {name: by, in: query, description: Add this to the highest number on any stripe, schema: {type: integer, format: int64, minimum: 1}}
+        - {name: at_least, in: query, description: Issue nothing at or below this number from now on, schema: {type: integer, format: int64, minimum: 0}}
         - {name: end_floor, in: query, description: 'With a biz that has series: let new names start from 1 again', schema: *off}
         - *lostStripes
       responses:
-        '200': {description: The margins, content: {application/json: {schema: {$ref: '#/components/schemas/LiftReport'}}}}
+        '200': {description: The lift, content: {application/json: {schema: {$ref: '#/components/schemas/LiftReport'}}}}
         default: *problem
   /admin/workers:
     get:
@@ -625,14 +623,12 @@ components:
           type: array
           items:
             type: object
-            required: [biz_code, max_id, margin, covers_per_second, fits]
+            required: [biz_code, max_id, margin, fits]
             properties:
               biz_code: *string
               max_id: *int64
               margin: *int64
-              covers_per_second: *int64
-              fits: {type: boolean, description: 'A biz whose margin does not fit is not lifted, and a lift of all halts it'}
-              estimate: {type: boolean, description: 'The margin rests on `lost` alone, so take a new backup at once'}
+              fits: {type: boolean, description: A biz whose margin would pass the ceiling is not lifted}
     Worker:
       type: object
       required: [worker, node, live, owner, last_seen, reserved_until, clock_difference_ms]

@@ -69,7 +69,7 @@ func Add(s *transport.GinServer, cfg Config, readiness func() Readiness) {
 		add(access.Viewer, http.MethodGet, "/pattern", previewPattern)
 		add(access.Editor, http.MethodPost, "/import", a.oneAtATime(a.importBizs))
 		add(access.Viewer, http.MethodGet, "/export", a.exportBizs)
-		add(access.Editor, http.MethodPost, "/lift", a.oneAtATime(a.liftAll))
+		add(access.Editor, http.MethodPost, "/lift", a.oneAtATime(a.lift))
 	}
 	if cfg.Keeper != nil {
 		add(access.Viewer, http.MethodGet, "/workers", a.workers)

@@ -1,67 +1,61 @@
 package admin
 
 import (
-	"cmp"
 	"math"
 	"net/http"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/access"
 	"github.com/idmint/idmint/service/admin"
 )
 
-// LiftReport is the answer to a lift of every biz.
+// LiftReport is the answer to a lift. It has one item.
 type LiftReport struct {
 	DryRun bool         `json:"dry_run"`
 	Items  []admin.Lift `json:"items"`
 }
 
-func (a *routes) liftAll(c *gin.Context) error {
-	report, loss := LiftReport{}, admin.Loss{Span: 24 * time.Hour, Nodes: 3}
-	atLeast, endFloor := int64(-1), false
+func (a *routes) lift(c *gin.Context) error {
+	var code string
+	var by int64
+	var dryRun, endFloor, lostStripes bool
+	atLeast := int64(-1)
 	err := parseOptions(c, options{
-		"at_least": between(&atLeast, 0, math.MaxInt64), "lost_stripes": flag(&loss.LostStripes), "end_floor": flag(&endFloor),
-		"dry_run": flag(&report.DryRun), "by": between(&loss.By, 1, 1<<62), "nodes": between(&loss.Nodes, 1, 100_000),
-		"biz": func(name, text string) error {
-			loss.Code = text
-			if text == "" {
-				return service.Invalid("%s is empty; leave it out to lift every biz", name)
-			}
+		"biz": func(_, text string) error {
+			code = text
 			return nil
 		},
-		"lost": func(name, text string) (err error) {
-			loss.Span, err = time.ParseDuration(text)
-			if err != nil || loss.Span < time.Second {
-				return service.Invalid("%s must be a duration of a second or more, such as 90m or 48h, not %.40q", name, text)
-			}
-			return nil
-		},
+		"by":           between(&by, 1, 1<<62),
+		"at_least":     between(&atLeast, 0, math.MaxInt64),
+		"end_floor":    flag(&endFloor),
+		"lost_stripes": flag(&lostStripes),
+		"dry_run":      flag(&dryRun),
 	})
-	if err == nil && loss.Code == "" {
-		err = caller(c).Needs(access.Admin, "a lift that names no biz")
-	}
-	if err := cmp.Or(err, a.reach(c, loss.Code)); err != nil {
+	if err != nil {
 		return err
 	}
+	if code == "" {
+		return service.Invalid("biz is missing or empty; to lift every biz after a restore, run `idmint recover`")
+	}
+	if err := a.reach(c, code); err != nil {
+		return err
+	}
+	ctx := c.Request.Context()
+	var lift admin.Lift
 	switch {
-	case endFloor && (loss.Code == "" || loss.By != 0 || atLeast >= 0):
-		return service.Invalid("end_floor needs biz, and does not go with by or at_least")
-	case endFloor:
-		report.Items = make([]admin.Lift, 1)
-		report.Items[0], err = a.Admin.EndFloor(c.Request.Context(), loss.Code, report.DryRun)
-	case atLeast < 0:
-		report.Items, err = a.Admin.LiftAll(c.Request.Context(), loss, report.DryRun)
-	case loss.Code == "" || loss.By != 0:
-		return service.Invalid("at_least needs biz, and does not go with by")
+	case by > 0 && atLeast < 0 && !endFloor:
+		lift, err = a.Admin.LiftBy(ctx, code, by, lostStripes, dryRun)
+	case by == 0 && atLeast >= 0 && !endFloor:
+		lift, err = a.Admin.LiftAtLeast(ctx, code, atLeast, dryRun)
+	case by == 0 && atLeast < 0 && endFloor:
+		lift, err = a.Admin.EndFloor(ctx, code, dryRun)
 	default:
-		report.Items = make([]admin.Lift, 1)
-		report.Items[0], err = a.Admin.LiftAtLeast(c.Request.Context(), loss.Code, atLeast, report.DryRun)
+		return service.Invalid("give exactly one of by, at_least and end_floor")
 	}
-	if err == nil {
-		c.JSON(http.StatusOK, report)
+	if err != nil {
+		return err
 	}
-	return err
+	c.JSON(http.StatusOK, LiftReport{DryRun: dryRun, Items: []admin.Lift{lift}})
+	return nil
 }

@@ -100,7 +100,7 @@ func (c Create) checkOpaqueStride(tombstone, row dao.Biz) error {
 // finishLift carries out a recovery's lift, now that the room for it is known. Without room, only an
 // operator's own number spares the biz a halt.
 func (c Create) finishLift(row, tombstone dao.Biz) dao.Biz {
-	if tombstone.Floor-tombstone.MaxID <= room(row, tombstone.MaxID)/roomShare {
+	if tombstone.Floor-tombstone.MaxID <= Room(row, tombstone.MaxID)/roomShare {
 		row.MaxID = max(row.MaxID, tombstone.Floor)
 		return row
 	}

@@ -46,9 +46,8 @@ const (
 
 // Reach is how far a biz is known to have counted, in any of its counters.
 type Reach struct {
-	Own   int64   // by stripe 0 alone
-	Known int64   // by any store
-	Rate  float64 // the IDs a second that one node issues now, if that is known
+	Own   int64 // by stripe 0 alone
+	Known int64 // by any store
 }
 
 // Remedy is what a recovery does about one biz.
@@ -63,7 +62,7 @@ type Remedy struct {
 // does not matter, and a second recovery lands above the first by rate × the time between them.
 func (l Loss) Remedy(row dao.Biz, reach Reach) Remedy {
 	remedy := Remedy{Basis: Halt, From: reach.Known, To: reach.Known, At: l.Now}
-	free := float64(room(row, reach.Known))
+	free := float64(Room(row, reach.Known))
 	estimate := l.Estimate(row, reach)
 	rate, seconds := l.rate(row, reach), float64(l.Now-floorTime(row))/1000
 	term := rate * seconds
@@ -84,16 +83,8 @@ func (l Loss) Remedy(row dao.Biz, reach Reach) Remedy {
 	return remedy
 }
 
-// Margin is the remedy for a margin that an operator has chosen.
-func (l Loss) Margin(row dao.Biz, reach Reach, by int64) Remedy {
-	if by > room(row, reach.Known) {
-		return Remedy{Basis: Halt, From: reach.Known, To: reach.Known, At: l.Now}
-	}
-	return Remedy{Basis: ByEstimate, From: reach.Known, To: reach.Known + by, At: l.Now}
-}
-
-// room is how many numbers lie between a count and the biz's ceiling.
-func room(row dao.Biz, count int64) int64 {
+// Room is how many numbers lie between a count and the biz's ceiling.
+func Room(row dao.Biz, count int64) int64 {
 	ceiling := min(cmp.Or(row.Ceiling, math.MaxInt64), NewOutput(row.Output).Capacity)
 	return ceiling - max(count, row.Floor, 0)
 }
@@ -122,19 +113,17 @@ func (l Loss) rate(row dao.Biz, reach Reach) float64 {
 }
 
 // Estimate is what the nodes may have reserved in the time that was lost. Until it reaches max_step, a node
-// reserves about once in a cover. A busier biz is allowed twice the rate that is seen now. With auto_step,
-// a reservation may be as large as the backup or that rate suggests.
+// reserves about once in a cover. With auto_step, a reservation may be as large as the backup suggests.
 func (l Loss) Estimate(row dao.Biz, reach Reach) float64 {
 	if l.Span == 0 {
 		return 0
 	}
 	maxStep := cmp.Or(NewOutput(row.Output).Limit(row, "", 0).MaxStep, dao.DefaultMaxStep)
 	if row.AutoStep {
-		seen := max(float64(row.HintSize), 2*reach.Rate*l.Cover)
-		maxStep = max(maxStep, int64(min(seen, float64(room(row, reach.Own))/1000)))
+		maxStep = max(maxStep, min(row.HintSize, Room(row, reach.Own)/1000))
 	}
 	reservations := 2 + l.Span/l.Cover
-	return math.Ceil(float64(l.Nodes) * l.stride(row) * (reservations*float64(maxStep) + 2*reach.Rate*l.Span))
+	return math.Ceil(float64(l.Nodes) * l.stride(row) * reservations * float64(maxStep))
 }
 
 // Recover carries out a remedy that is not exact. For one that is, there is Raise.

@@ -21,11 +21,8 @@ const noticeWithin = poll + service.StoreTimeout
 type Adoption struct {
 	Wanted
 	Horizon time.Duration
-	// Restored says that the registry came back from a backup, so its records cannot be trusted.
-	Restored bool
-
-	// LostStripes says that a recorded stripe is gone, and that the bizs have been lifted above it.
-	LostStripes bool
+	// restored is set by a recovery whose registry came back from a backup, so that its records cannot be trusted.
+	restored bool
 
 	Stores
 	Leaving []Database // stripes that the configuration no longer has
@@ -57,7 +54,7 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if err := a.refusal(s); err != nil {
 		return err
 	}
-	if missing := missingStripes(s.stored, s.stripes); len(missing) > 0 && !a.LostStripes {
+	if missing := missingStripes(s.stored, s.stripes); len(missing) > 0 {
 		return fmt.Errorf("stripe %d is not among the configured databases, so what it issued is unknown. Name it with --leaving; "+
 			"or, if it is gone for good, run `idmint recover --stores stripe%[1]d`", missing[0])
 	}
@@ -78,7 +75,7 @@ func (a *Adoption) Run(ctx context.Context) error {
 }
 
 func (a *Adoption) agrees(s survey) bool {
-	if a.Restored || a.LostStripes || len(a.Leaving) > 0 || a.compare(s.stored) != nil || s.stored.Witness != a.Witness {
+	if len(a.Leaving) > 0 || a.compare(s.stored) != nil || s.stored.Witness != a.Witness {
 		return false
 	}
 	for i, stripe := range s.stripes {
@@ -97,9 +94,6 @@ func (a *Adoption) sayWhatIsTrusted(s survey) {
 	if a.blindFloor(s) > 0 || a.witnessFileIsLost(s.stored, s.target.Header) {
 		a.Say("adopt trusts the counters in the database. If that was restored or lost too, run `idmint recover --stores %s` before any node starts.", stores)
 	}
-	for _, k := range missingStripes(s.stored, s.stripes) {
-		a.Say("adopt trusts that every biz has been lifted above stripe %d. If not, run `idmint recover --stores stripe%[1]d` before any node starts.", k)
-	}
 }
 
 // refusal has the reasons that hold for a recovery too.
@@ -115,7 +109,7 @@ func (a *Adoption) refusal(s survey) error {
 	}
 	floor := a.layoutFloor(s)
 	if floor > 0 || a.blindFloor(s) > 0 {
-		if err := CheckClock(s.hostNow, s.storeNow); err != nil {
+		if err := checkClock(s.hostNow, s.storeNow); err != nil {
 			return err
 		}
 	}

@@ -60,9 +60,9 @@ func (g *Guard) StoreNow() int64 {
 // EarlierNow is the earlier of the database's time and this machine's, so that one wrong clock makes nothing seem old.
 func (g *Guard) EarlierNow() int64 { return min(g.StoreNow(), g.cfg.Clock.Now().UnixMilli()) }
 
-// CheckClock refuses a host whose clock is far from the database's. One of the two is wrong, and a floor
+// checkClock refuses a host whose clock is far from the database's. One of the two is wrong, and a floor
 // from the wrong one would either cover too little, or stop IDs for a long time.
-func CheckClock(host, database int64) error {
+func checkClock(host, database int64) error {
 	if (time.Duration(host-database) * time.Millisecond).Abs() <= maxSkew {
 		return nil
 	}

@@ -129,7 +129,7 @@ func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*census.
 		return d, nil, err
 	}
 	d = r.diagnose(d)
-	if err := cmp.Or(r.refusal(d.survey), CheckClock(d.hostNow, d.storeNow), r.checkPlaces(d.survey), r.checkNames(d)); err != nil {
+	if err := cmp.Or(r.refusal(d.survey), checkClock(d.hostNow, d.storeNow), r.checkPlaces(d.survey), r.checkNames(d)); err != nil {
 		return d, nil, err
 	}
 	entries, err = census.Take(ctx, r.sources(d))
@@ -145,7 +145,7 @@ func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*census.
 
 func (r *Recovery) diagnose(d diagnosis) diagnosis {
 	d.named = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Named, d.stored.Recovering))))
-	r.Restored = d.names(etcdStore) || (d.names(databaseStore) && !r.Location.InEtcd())
+	r.restored = d.names(etcdStore) || (d.names(databaseStore) && !r.Location.InEtcd())
 	header := d.target.Header
 
 	d.empty = d.stored.Revision == 0 || (d.stored.Registry == "" && r.Witness && belongsToAnother(d.stored, header))

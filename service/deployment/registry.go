@@ -14,7 +14,7 @@ import (
 // blindFloor covers whatever a registry that cannot be read, or trusted, may have reserved. The
 // database's notes have the windows that go beyond it.
 func (a *Adoption) blindFloor(s survey) int64 {
-	if a.Restored || (s.stored.Registry != "" && s.old == nil) {
+	if a.restored || (s.stored.Registry != "" && s.old == nil) {
 		return coveredUntil(s.now(), a.Horizon) + noticeWithin.Milliseconds()
 	}
 	return 0
@@ -55,7 +55,7 @@ func (a *Adoption) layoutFloor(s survey) (floor int64) {
 func (a *Adoption) takeOver(ctx context.Context, s survey, store string, work rewrite) (identity string, err error) {
 	header := s.target.Header
 	sameLayout := header.Layout == dao.Layout(a.Layout)
-	if header.Fence() == s.stored.Registry && sameLayout && s.stored.Witness == a.Witness && !a.Restored && work.recovering == nil {
+	if header.Fence() == s.stored.Registry && sameLayout && s.stored.Witness == a.Witness && work.recovering == nil {
 		return header.Identity, nil
 	}
 	// Read again after retiring: such a node may have renewed until then.

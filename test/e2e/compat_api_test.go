@@ -3,8 +3,14 @@
 package e2e
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -14,7 +20,7 @@ import (
 
 func TestCompatTheHTTPAPIIsKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release testbed.Release) {
-		must(t, oasdiff(t, servedOpenAPI(t, release.Binary()), servedOpenAPI(t, faultBinary())))
+		must(t, oasdiff(t, servedOpenAPI(t, release.Binary()), servedOpenAPI(t, faultBinary()), changesSince(t, release)))
 	})
 }
 
@@ -31,7 +37,7 @@ func TestCompatFindsChangesToTheHTTPAPI(t *testing.T) {
 	compare := func() error {
 		changed, err := api.MarshalJSON()
 		must(t, err)
-		return oasdiff(t, released, changed)
+		return oasdiff(t, released, changed, "")
 	}
 	schemas := api.Components.Schemas
 
@@ -59,6 +65,22 @@ func TestCompatFindsChangesToTheHTTPAPI(t *testing.T) {
 		"response-property-type-changed",
 		"request-parameter-default-value-changed",
 		"request-parameter-removed")
+}
+
+func TestCompatAcceptsOnlyTheHTTPBreaksThatTheChangelogNames(t *testing.T) {
+	released := servedOpenAPI(t, firstRelease(t).Binary())
+	api, err := openapi3.NewLoader().LoadFromData(released)
+	must(t, err)
+	api.Paths.Value("/admin/export").Get.Parameters = nil
+	delete(api.Components.Schemas["Worker"].Value.Properties, "owner")
+	delete(api.Components.Schemas["Worker"].Value.Properties, "live")
+	changed, err := api.MarshalJSON()
+	must(t, err)
+
+	const changelog = "`GET /admin/export?secrets` and `GET /admin/workers: owner` are gone. `GET /admin/export`, `format`, `GET /uuid/get?format`."
+	err = oasdiff(t, released, changed, changelog)
+	finds(t, err, "GET /admin/export?format", "GET /admin/workers: live")
+	is(t, "whether a break that it names is left", strings.Contains(err.Error(), "secrets") || strings.Contains(err.Error(), "owner"), false)
 }
 
 func TestCompatFindsChangesToTheGoClient(t *testing.T) {
@@ -105,18 +127,46 @@ request-property-default-value-changed err
 request-property-default-value-removed err
 `
 
-// oasdiff fails if a program that was written against one OpenAPI description may break on another.
-func oasdiff(t *testing.T, released, built []byte) error {
+// apiBreak is a finding of oasdiff.
+type apiBreak struct{ ID, Text, Operation, Path string }
+
+var brokenPart = regexp.MustCompile("(parameter|property) ['`]([^'`]+)")
+
+// name is what a changelog calls it: "GET /path?parameter", "GET /path: field", or else "GET /path: " and oasdiff's name for the change.
+func (b apiBreak) name() string {
+	route := b.Operation + " " + b.Path
+	part := brokenPart.FindStringSubmatch(b.Text)
+	switch {
+	case part == nil:
+		return route + ": " + b.ID
+	case part[1] == "parameter":
+		return route + "?" + part[2]
+	}
+	return route + ": " + path.Base(part[2])
+}
+
+// oasdiff fails if a program that was written against one OpenAPI description may break on another,
+// unless the changelog names that break in backquotes.
+func oasdiff(t *testing.T, released, built []byte, changelog string) error {
 	dir := t.TempDir()
 	write := func(name string, content []byte) string {
 		path := filepath.Join(dir, name)
 		must(t, os.WriteFile(path, content, 0o600))
 		return path
 	}
-	_, err := runToEnd(t, nil, installed(t, "oasdiff"), "breaking", write("released.json", released), write("built.json", built),
+	output, err := runToEnd(t, nil, installed(t, "oasdiff"), "breaking", write("released.json", released), write("built.json", built),
 		"--severity-levels", write("levels.txt", []byte(oasdiffLevels)),
-		"--fail-on=WARN", "--flatten-params", "--allow-external-refs=false", "--format=singleline")
-	return err
+		"--flatten-params", "--allow-external-refs=false", "--format=json")
+	must(t, err)
+	var breaks []apiBreak
+	must(t, json.Unmarshal([]byte(output), &breaks))
+	var problems []error
+	for _, b := range breaks {
+		if !strings.Contains(changelog, "`"+b.name()+"`") {
+			problems = append(problems, fmt.Errorf("%s breaks: %s (%s)", b.name(), b.Text, b.ID))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // apidiff compares the package client of two source trees. go-apidiff checks commits out and refuses

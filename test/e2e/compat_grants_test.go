@@ -135,7 +135,7 @@ func (s *releasedStore) takesAdminChanges(n *node) error {
 	requests = append(requests,
 		request{"POST", "/admin/import", "biz_code,max_id\nimported,5000\norder,1000000\n", 200},
 		request{"GET", bizRoute("imported"), "", 200},
-		request{"POST", "/admin/lift?by=1000", "", 200},
+		request{"POST", "/admin/lift?biz=pattern&by=1000", "", 200},
 		request{"GET", bizRoute("pattern"), "", 200})
 	for _, r := range requests {
 		answer := n.Do(r.method, r.path, r.body)

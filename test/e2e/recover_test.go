@@ -55,7 +55,6 @@ func TestAHostThatIsAYearAheadSetsNoFloor(t *testing.T) {
 	c.start().stop()
 	term := c.terminal()
 	term.write("clock", fmt.Sprint(year.Milliseconds()))
-	term.refuses("FAULTCLOCK_FILE=clock idmint adopt --restored", "this host's clock")
 	term.refuses("FAULTCLOCK_FILE=clock idmint recover --stores etcd --yes", "this host's clock")
 	c.start().draw(flakes, 1)
 }

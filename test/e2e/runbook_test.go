@@ -57,7 +57,6 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 			database, etcd := c.backUp(), c.backUpEtcd()
 			return func() { database(); etcd() }
 		}, func(term *terminal) {
-			says(t, term.run("idmint adopt --restored"), "trusts the counters in the database", "idmint recover --stores database,etcd")
 			says(t, term.run(blocks...), "rests on a rate", "Snowflake IDs resume at")
 		})
 	},

@@ -11,7 +11,6 @@ import (
 
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/admin"
 	"github.com/idmint/idmint/service/deployment"
 )
 
@@ -33,12 +32,8 @@ func (o *operator) disaster() {
 	}
 	o.stopNodes()
 	names, fresh := o.harm()
-	var seen []string
-	var exact bool
-	if !slices.Equal(names, []string{"database"}) || !fresh || unseen != nil || !o.chance(3) || !o.liftAll() {
-		seen, exact = o.recoverFrom(names, fresh)
-		o.startNodes()
-	}
+	seen, exact := o.recoverFrom(names, fresh)
+	o.startNodes()
 	o.spoilEstimates()
 	o.resume(seen, exact)
 	if unseen != nil {
@@ -143,20 +138,6 @@ func (o *operator) recoverFrom(names []string, fresh bool) (seen []string, exact
 	return seen, o.wanted.Witness && !o.blind && !slices.Contains(names, "etcd") && !slices.ContainsFunc(plan.Assumptions, func(text string) bool { return strings.Contains(text, "cannot see") })
 }
 
-// liftAll is the first release's procedure. It is false if the backup needs more than that.
-func (o *operator) liftAll() bool {
-	adoption := o.host("operator").adoption()
-	adoption.Restored = !o.wanted.Location.InEtcd()
-	if adoption.Run(context.Background()) != nil {
-		return false
-	}
-	o.startNodes()
-	_, err := o.running[0].Admin.LiftAll(context.Background(), admin.Loss{Span: longLoss, Nodes: 3}, false)
-	o.must(err)
-	o.count("lift of all")
-	return true
-}
-
 // resume does what the plan says: it creates the bizs that are missing, and lifts those that are halted. Before
 // the lifts, it tries all that must not end a halt.
 func (o *operator) resume(seen []string, exact bool) {
@@ -180,10 +161,6 @@ func (o *operator) resume(seen []string, exact bool) {
 	}
 	for range o.r.IntN(3) {
 		o.work()
-		o.draw()
-	}
-	if o.chance(6) {
-		_, _ = n.Admin.LiftAll(ctx, admin.Loss{Span: time.Hour, Nodes: 1, By: 1}, false)
 		o.draw()
 	}
 	for _, code := range o.codes {

@@ -24,7 +24,7 @@ var operators = game{"TestOperators", func(w *world) { newOperator(w).run() }}
 func TestOperators(t *testing.T) {
 	operators.playSeeds(t, cmp.Or(*seeds, 150), 300,
 		"recovery", "exact biz", "rate biz", "estimate biz", "halt biz", "store restored", "store lost", "interruption", "half-done refusal", "bad clock refused",
-		"recovery in parts", "order refused", "unseen node", "lift of all", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost")
+		"recovery in parts", "order refused", "unseen node", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost")
 }
 
 // operator is a tired person with a deployment. Whatever the commands allow, the operator does, twice and

@@ -11,7 +11,6 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/admin"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/deployment"
 )
@@ -90,20 +89,6 @@ func TestALiftBetweenARestoreAndItsRecoveryHidesNothing(t *testing.T) {
 	})
 }
 
-func TestLiftingAllTwiceFromOneBackupRepeatsNothing(t *testing.T) {
-	unwitnessed(t, func(w *world) {
-		backup := w.define("x", biz.Fields{})
-		for _, lost := range []time.Duration{9 * time.Hour, 15 * time.Hour, 15 * time.Hour} {
-			w.db.Become(backup)
-			a := w.start("a")
-			_, err := a.Admin.LiftAll(context.Background(), admin.Loss{Span: lost, Nodes: 3}, false)
-			w.must(err)
-			a.get("x", 100)
-			a.stop()
-		}
-	})
-}
-
 func TestARestoredWitnessVouchesForNothing(t *testing.T) {
 	later(t, func(w *world) {
 		dump, snapshot := w.define("x", fixed(10)), w.etcd.Clone()
@@ -179,13 +164,13 @@ func TestOnlyALiftByNameEndsARecoverysHalt(t *testing.T) {
 		w.must(a.importRows(export...))
 		a.refuses("x", 1, service.ErrHalted)
 		w.says(a.update("x", biz.Fields{Halted: new(false)}), "--at-least")
-		_, err = a.Admin.LiftAll(ctx, admin.Loss{Span: time.Hour, Nodes: 1, By: 1}, false)
-		w.must(err)
-		a.refuses("x", 1, service.ErrHalted)
 		w.must(a.Admin.Delete(ctx, "x"))
 		a.create("x", daily)
 		a.refuses("x", 1, service.ErrHalted)
 
+		lift, err := a.Admin.LiftBy(ctx, "x", 1, false, true)
+		w.must(err)
+		is(w, "where a margin counts from", lift.MaxID, w.row("x").RewoundFrom)
 		_, err = a.Admin.LiftAtLeast(ctx, "x", 5000, false)
 		w.must(err)
 		is(w, "the count after the lift", a.get("x", 1)%1e6, 5001)
@@ -240,12 +225,15 @@ func TestAHostWithABadClockSetsNoFloor(t *testing.T) {
 		w.serve()
 		host := w.host("operator")
 		host.shift(year)
-		adoption := host.adoption()
-		adoption.Restored = true
-		w.says(adoption.Run(context.Background()), "this host's clock")
 		_, err := host.recovery("database").Run(context.Background())
 		w.says(err, "this host's clock")
-		w.start("a").flake()
+		a := w.start("a")
+		a.flake()
+		a.stop()
+
+		w.etcd.Become(memstore.New())
+		adoption := host.adoption()
+		w.says(adoption.Run(context.Background()), "this host's clock")
 	})
 }
 
@@ -366,9 +354,9 @@ func TestANodeThatLacksAStripeCountsNothing(t *testing.T) {
 		w.start("new")
 		_, err := old.export()
 		w.says(err, "lacks stripe 2")
-		_, err = old.Admin.LiftAll(context.Background(), admin.Loss{Span: time.Hour, Nodes: 1}, true)
+		_, err = old.Admin.LiftBy(context.Background(), "x", 1, false, true)
 		w.says(err, "lacks stripe 2")
-		_, err = old.Admin.LiftAll(context.Background(), admin.Loss{Span: time.Hour, Nodes: 1, LostStripes: true}, true)
+		_, err = old.Admin.LiftBy(context.Background(), "x", 1, true, true)
 		w.must(err)
 		_, err = old.Admin.LiftAtLeast(context.Background(), "x", 100, false)
 		w.must(err)

@@ -132,11 +132,9 @@ func TestANewLayoutMustExceedTheOld(t *testing.T) {
 }
 
 func TestARestoredRegistryIsNotTrustedForAHorizon(t *testing.T) {
-	story(t, func(w *world) {
+	later(t, func(w *world) {
 		w.start("a").stop()
-		adoption := w.adoption(nil)
-		adoption.Restored = true
-		w.must(adoption.Run(w.t.Context()))
+		w.recover("etcd")
 		a := w.start("a")
 		a.refuses(flakes, 1, service.ErrNoWorker)
 		time.Sleep(w.worker.Horizon + 5*time.Second)
