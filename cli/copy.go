@@ -105,7 +105,7 @@ func (s *stores) fillWitness(ctx context.Context, recorded dao.Settings) error {
 
 // prepareCopy checks both tables, and that no stripe would be left out.
 func (s *stores) prepareCopy(ctx context.Context, table dao.Table) (dao.Settings, error) {
-	if err := service.Do(ctx, s.Databases[0].Prepare); err != nil {
+	if err := s.Databases[0].Prepare(ctx); err != nil {
 		return dao.Settings{}, err
 	}
 	if err := service.Do(ctx, mysql.NewForeign(s.sql, table).Check); err != nil {

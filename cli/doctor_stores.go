@@ -20,10 +20,7 @@ import (
 // clockTolerance is the difference between two clocks that is worth a warning.
 const clockTolerance = 2 * time.Second
 
-const (
-	offUntilMigrated = "auto_step, max_age, segment.warm, series, named tokens and the audit trail are off"
-	runMigrate       = "run `idmint migrate` with an account that has DDL rights"
-)
+const runMigrate = "run `idmint migrate` with an account that has DDL rights"
 
 const fixClock = "run NTP on every machine, and find which clock is wrong; see docs/operations/clock.md"
 
@@ -82,12 +79,10 @@ func (d *doctor) database(ctx context.Context, name string, store *sqlstore.Stor
 		d.found(warning, name+" tables", "are missing, and the first node will need DDL rights to make them", "run `idmint migrate`, or start a node")
 	case format == 0:
 		d.found(failure, name+" tables", "are missing, and "+s.engine.Section+".migrate is false", runMigrate)
+	case format < sqlstore.Format:
+		d.found(failure, name+" tables", fmt.Sprintf("have format %d, and this build needs %d", format, sqlstore.Format), runMigrate)
 	default:
-		if format < sqlstore.Format {
-			d.found(warning, name+" tables", fmt.Sprintf("have format %d, so %s", format, offUntilMigrated), runMigrate)
-		} else {
-			d.ok(name+" tables", "have format %d", format)
-		}
+		d.ok(name+" tables", "have format %d", format)
 		if !s.engine.Local {
 			d.rights(ctx, name+" rights", store.MissingRights)
 		}

@@ -101,9 +101,6 @@ func (p process) greet(ctx context.Context, n *instance, l listeners) {
 	for _, key := range slices.Sorted(maps.Keys(l)) {
 		n.log.Info("listening", zap.String("key", key), zap.Stringer("address", l[key].Addr()))
 	}
-	if n.Guard.Unmigrated() {
-		n.log.Warn("the tables have an earlier format, so " + offUntilMigrated + "; " + runMigrate)
-	}
 	p.say("idmint is serving. Try:")
 	if n.Catalog != nil {
 		code := "<biz>"

@@ -19,7 +19,6 @@ func (p process) withStores(load loader, open func(*conf.Config) (*stores, error
 			return err
 		}
 		defer s.close()
-		s.sql.KeepTrail(func(refusal error) { p.warn(refusal.Error()) })
 		if err := service.Do(ctx, s.sql.Ping); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/sqlstore"
 	"github.com/idmint/idmint/dao/sqlstore/sqlite"
 	"github.com/idmint/idmint/service"
@@ -46,6 +47,11 @@ func (s *stores) prepareForPlan(ctx context.Context, act bool, scratch string) e
 		case format == 0:
 			store, err = s.openEmpty(ctx, scratch)
 			db.SettingsStore, db.Sequences = store, store
+		default:
+			err = service.Do(ctx, store.CheckFormat)
+		}
+		if errors.Is(err, dao.ErrOldFormat) && k > 0 {
+			return fmt.Errorf("stripe %d: %w", k, err)
 		}
 		if err != nil && k > 0 {
 			return fmt.Errorf("stripe %d: %w. If it is gone, put an empty database in its place in %s.stripes", k, err, s.engine.Section)

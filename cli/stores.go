@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/dao"
@@ -28,7 +29,7 @@ type stores struct {
 	file    *sqlite.Witness   // nil unless the database is the embedded store
 	redis   *redisstore.Store // nil without Redis
 	opened  []io.Closer
-	serving bool         // a new embedded store gets an example biz
+	serving bool         // old tables are upgraded, and a new embedded store gets an example biz
 	warn    func(string) // hears of what may lose IDs, and is not refused
 }
 
@@ -40,7 +41,7 @@ func openStores(cfg *conf.Config) (*stores, error) {
 	}
 	s := &stores{cfg: cfg, engine: db, sql: first, warn: func(string) {}}
 	s.opened = append(s.opened, s.sql)
-	s.sql.KeepTrail(func(refusal error) { s.warn(refusal.Error()) })
+	s.sql.KeepTrail()
 	stripes, err := s.openStripes(db.Section+".stripes", db.Stripes)
 	if err != nil {
 		s.close()
@@ -54,7 +55,7 @@ func openStores(cfg *conf.Config) (*stores, error) {
 			if err := own(ctx); err != nil {
 				return err
 			}
-			return foreign.Check(ctx)
+			return service.Do(ctx, foreign.Check)
 		}
 	}
 	if db.Local {
@@ -121,28 +122,31 @@ func (s *stores) asDatabases(masters []*sqlstore.Store) (databases []deployment.
 			if err := s.prepare(ctx, store); err != nil {
 				return err
 			}
-			return s.checkStorage(ctx, store)
+			return service.Do(ctx, func(ctx context.Context) error { return s.checkStorage(ctx, store) })
 		}})
 	}
 	return databases
 }
 
-// prepare makes the tables, if it may. An earlier format serves too, so an upgrade that the account has no
-// right to, or that takes long, is left to `idmint migrate`.
+// migrateTimeout leaves time to rebuild a table of millions of bizs.
+const migrateTimeout = time.Hour
+
+// prepare makes missing tables, if it may. Only a node upgrades old ones: a command leaves that to `idmint migrate`.
 func (s *stores) prepare(ctx context.Context, store *sqlstore.Store) error {
-	if !s.engine.Local && !s.engine.Migrate {
-		return store.CheckFormat(ctx)
+	have, err := service.Bounded(ctx, store.Format)
+	if err != nil || have >= sqlstore.Format {
+		return err
 	}
-	have, err := store.Format(ctx)
-	switch {
-	case err != nil:
-	case have == 0:
-		_, err = s.migrate(ctx, store)
-	case have < sqlstore.Format:
-		ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout/2)
-		defer cancel()
-		_, _ = s.migrate(ctx, store)
+	allowed := s.engine.Local || s.engine.Migrate
+	if !allowed || (have > 0 && !s.serving) {
+		return service.Do(ctx, store.CheckFormat)
 	}
+	if have > 0 {
+		s.warn(fmt.Sprintf("upgrading the tables from format %d to %d; the node serves once that is done", have, sqlstore.Format))
+	}
+	ctx, cancel := context.WithTimeout(ctx, migrateTimeout)
+	defer cancel()
+	_, err = s.migrate(ctx, store)
 	return err
 }
 

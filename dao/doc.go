@@ -6,7 +6,10 @@
 // outcome is unknown may still be applied later.
 package dao
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 var (
 	// ErrConflict means that a compare-and-set found other values, and wrote nothing.
@@ -17,6 +20,8 @@ var (
 	ErrRegistryChanged = errors.New("the registry no longer has the identity that this node joined")
 	// ErrFormat means that a store's format is one that this build cannot use (rule A3).
 	ErrFormat = errors.New("unusable store format")
+	// ErrOldFormat is the ErrFormat of tables that `idmint migrate` must first make or upgrade.
+	ErrOldFormat = fmt.Errorf("%w", ErrFormat)
 	// ErrNoColumn means that a write needs something that the table cannot hold, as Leaf's cannot hold a halt.
 	ErrNoColumn = errors.New("the table has no place for this")
 	// ErrMoved means that the deployment has moved out of this database (rule R8). Nothing was written.

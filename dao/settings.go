@@ -42,8 +42,6 @@ func (t Table) String() string {
 type Settings struct {
 	Revision int64  `json:"-"` // 0 until the first node records them
 	Fence    string `json:"-"` // random, and replaced by each adoption (rule A2)
-	// Unmigrated is true of tables in the first format, which has no place for AutoStep, MaxAgeMS or a Hint.
-	Unmigrated bool `json:"-"`
 
 	Store    string `json:"store"`              // the identity of this database
 	Adopting bool   `json:"adopting,omitempty"` // an adoption has begun and not ended

@@ -161,9 +161,6 @@ func (s *Store) editRows(tx *gorm.DB, codes []string, edit dao.Edit) error {
 			return err
 		}
 		next.Code, next.Version, next.Generation = code, old.Version+1, old.Generation+1
-		if (next.MaxAgeMS != 0 || next.Series) && s.unmigrated() {
-			return fmt.Errorf("%w: biz %q has a max_age or series; run `idmint migrate`", dao.ErrNoColumn, code)
-		}
 		if next.Parent != old.Parent {
 			born[next.Parent]++
 		}
@@ -194,9 +191,6 @@ func (s *Store) editRows(tx *gorm.DB, codes []string, edit dao.Edit) error {
 
 func (s *Store) writeRows(tx *gorm.DB, rows []sequence, clauses ...clause.Expression) error {
 	omitted := []string{"code", "period", "update_time", "series_count", "unborn", "parent_generation", "parent_drop"}
-	if s.unmigrated() {
-		omitted = append(omitted, "auto_step", "max_age_ms", "hint_size", "hint_time", "series", "max_series", "parent")
-	}
 	for chunk := range slices.Chunk(rows, rowsPerWrite) {
 		if err := tx.Omit(omitted...).Clauses(clauses...).Create(&chunk).Error; err != nil {
 			return err

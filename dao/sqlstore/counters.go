@@ -24,7 +24,7 @@ func (q Statement) And(condition string, args ...any) Statement {
 
 // update begins a write of a counter, which holds only while the settings carry fence.
 func (s *Store) update(c dao.Counter, fence string, hint dao.Hint, set string, args ...any) Statement {
-	if s.takesHint(c, hint) {
+	if takesHint(c, hint) {
 		set, args = set+", hint_size = ?, hint_time = ?", append(args, hint.HintSize, hint.HintTime)
 	}
 	set = " SET " + set + ", version = version + 1, update_time = " + s.engine.Now + " WHERE biz_code = ?"
@@ -36,15 +36,8 @@ func (s *Store) update(c dao.Counter, fence string, hint dao.Hint, set string, a
 	return s.fenced(q, deploymentRow, fence)
 }
 
-func (s *Store) takesHint(c dao.Counter, hint dao.Hint) bool {
-	return hint != dao.Hint{} && c.Period == "" && c.Parent == "" && !s.unmigrated()
-}
-
-// noteMissingColumn keeps hints out of later writes, once a backup in the first format has been restored.
-func (s *Store) noteMissingColumn(err error) {
-	if s.engine.IsNoColumn(err) {
-		s.format.Store(1)
-	}
+func takesHint(c dao.Counter, hint dao.Hint) bool {
+	return hint != dao.Hint{} && c.Period == "" && c.Parent == ""
 }
 
 // SwapFenced runs a guarded write of a counter in another table, if the settings still carry fence.
@@ -117,7 +110,6 @@ func (s *Store) SwapMaxID(ctx context.Context, fence string, old dao.Counter, ma
 	}
 	q = q.underParent(old)
 	result := s.DB(ctx).Exec(q.Text, q.Args...)
-	s.noteMissingColumn(result.Error)
 	return s.swapped("write max_id", result)
 }
 
@@ -127,7 +119,7 @@ func (s *Store) insert(c dao.Counter, fence string, maxID int64, hint dao.Hint) 
 	if c.Period != "" {
 		table, columns, args = "idmint_period", columns+", period", append(args, c.Period)
 	}
-	if s.takesHint(c, hint) {
+	if takesHint(c, hint) {
 		columns, args = columns+", hint_size, hint_time", append(args, hint.HintSize, hint.HintTime)
 	}
 	text := "INSERT INTO " + table + " (" + columns + ", version, update_time) SELECT " + strings.Repeat("?, ", len(args)) + "0, " + s.engine.Now +
@@ -147,7 +139,6 @@ func (s *Store) Increment(ctx context.Context, fence string, by dao.Increment) (
 		q = q.And(s.bizIs(live), by.Code, by.Generation, by.Ceiling)
 	}
 	maxID, err := s.raise(ctx, q.underParent(by.Counter))
-	s.noteMissingColumn(err)
 	if err == nil && maxID == 0 {
 		return 0, dao.ErrConflict
 	}

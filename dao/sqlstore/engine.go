@@ -46,9 +46,7 @@ type Engine struct {
 	IsLocked    func(error) bool // the wait for a lock timed out
 	IsLostRace  func(error) bool // the server undid the write, since another came first
 	IsUnfit     func(error) bool // the table can never take the value
-	IsNoColumn  func(error) bool
 	IsNoTable   func(error) bool
-	IsDenied    func(error) bool // the account lacks a right on a table
 	IsRefusal   func(error) bool // no retry can cure it
 
 	Login *Login // of an open store; nil for a Local engine

@@ -26,7 +26,7 @@ func (s *Store) WriteSettings(ctx context.Context, body string) error {
 	return s.swapDocument(ctx, deploymentRow, document{Body: body})
 }
 
-// FirstFormat is the statements that make the first release's tables.
+// FirstFormat is the statements that make the tables of format 1.
 func (s *Store) FirstFormat() []string {
 	statements, record := migrations()[0].render(s.engine)
 	return append(statements, record)

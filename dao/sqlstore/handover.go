@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"gorm.io/gorm"
@@ -14,9 +13,6 @@ import (
 // HandOver copies the named tokens and the audit trail from a store that takes no more changes. It is safe to repeat.
 func (s *Store) HandOver(ctx context.Context, target *Store) error {
 	tokens, err := s.Tokens(ctx)
-	if errors.Is(err, dao.ErrNoColumn) { // then it has neither
-		return nil
-	}
 	if err != nil {
 		return err
 	}
@@ -28,18 +24,16 @@ func (s *Store) HandOver(ctx context.Context, target *Store) error {
 	for i, t := range tokens {
 		rows[i] = token(t)
 	}
-	return target.onNewTables("take over named tokens and the audit trail", func() error {
-		err := target.transaction(ctx, func(tx *gorm.DB) error {
-			if err := tx.Exec("DELETE FROM idmint_token").Error; err != nil {
-				return err
-			}
-			return insert(tx, rows)
-		})
-		if err != nil {
+	err = target.transaction(ctx, func(tx *gorm.DB) error {
+		if err := tx.Exec("DELETE FROM idmint_token").Error; err != nil {
 			return err
 		}
-		return s.copyTrail(ctx, target)
+		return insert(tx, rows)
 	})
+	if err != nil {
+		return target.Fail("take over named tokens", err)
+	}
+	return target.Fail("take over the audit trail", s.copyTrail(ctx, target))
 }
 
 func (s *Store) copyTrail(ctx context.Context, target *Store) error {

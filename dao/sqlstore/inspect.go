@@ -38,7 +38,7 @@ func (s *Store) Risks(ctx context.Context, others ...string) (risks []Risk, err 
 	if s.engine.Local {
 		return nil, nil
 	}
-	for _, r := range rights(1) { // the later tables hold nothing that IDs rest on
+	for _, r := range idRights() {
 		others = append(others, r.Table)
 	}
 	err = s.Read(ctx, func(db *gorm.DB) (err error) {
@@ -68,9 +68,9 @@ func WhySkip(name string, isView bool, keyColumns int, keyType string, isInteger
 // Right is what a node does with a table, and any one column of that.
 type Right struct{ Table, Column, Verbs string }
 
-// rights is all that a node needs on the tables of a format.
-func rights(format int) []Right {
-	all := []Right{
+// idRights is what a node needs on the tables that IDs rest on.
+func idRights() []Right {
+	return []Right{
 		{"idmint_store", "changes", "SELECT, UPDATE"},
 		{"idmint_settings", "revision", "SELECT, INSERT, UPDATE"},
 		{"idmint_sequence", "version", "SELECT, INSERT, UPDATE"},
@@ -78,10 +78,11 @@ func rights(format int) []Right {
 		{"idmint_change", "number", "SELECT, INSERT, DELETE"},
 		{"idmint_worker", "revision", "SELECT, INSERT, UPDATE"},
 	}
-	if format < 2 {
-		return all
-	}
-	return append(all,
+}
+
+// rights is all that a node needs.
+func rights() []Right {
+	return append(idRights(),
 		Right{"idmint_token", "created", "SELECT, INSERT, DELETE"},
 		Right{"idmint_audit", "number", "SELECT, INSERT, DELETE"},
 		Right{"idmint_node", "body", "SELECT, INSERT, UPDATE, DELETE"})
@@ -89,15 +90,15 @@ func rights(format int) []Right {
 
 // Grants are the statements that give an account all that a node needs, and no DDL rights.
 func Grants(account string) (grants []string) {
-	for _, r := range rights(Format) {
+	for _, r := range rights() {
 		grants = append(grants, fmt.Sprintf("GRANT %s ON %s TO %s", r.Verbs, r.Table, account))
 	}
 	return grants
 }
 
-// MissingRights is Missing for all that a node needs, on the format that was last read.
+// MissingRights is Missing for all that a node needs.
 func (s *Store) MissingRights(ctx context.Context) ([]string, error) {
-	return s.Missing(ctx, rights(int(s.format.Load()))...)
+	return s.Missing(ctx, rights()...)
 }
 
 // Missing names, as GRANT would, those of some rights that the account lacks. A Local engine has no accounts.

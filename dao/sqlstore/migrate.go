@@ -23,6 +23,15 @@ func (f storeFormat) readable() error {
 	return nil
 }
 
+// checkMigrated refuses tables that lack what this build reads and writes.
+func checkMigrated(format int) error {
+	if format >= Format {
+		return nil
+	}
+	return fmt.Errorf("%w: the database has format %d and this build needs %d; run `idmint migrate` with an account that has DDL rights, or apply `idmint schema --from %[2]d`",
+		dao.ErrOldFormat, format, Format)
+}
+
 // Format is 0 for a database with no tables.
 func (s *Store) Format(ctx context.Context) (int, error) {
 	var f storeFormat
@@ -32,34 +41,16 @@ func (s *Store) Format(ctx context.Context) (int, error) {
 	if err != nil && !s.engine.IsNoTable(err) {
 		return 0, s.Fail("read the database's format", err)
 	}
-	s.format.Store(int64(f.Format))
 	return f.Format, f.readable()
 }
 
 // CheckFormat fails with dao.ErrFormat unless this build can use the tables as they are.
 func (s *Store) CheckFormat(ctx context.Context) error {
 	have, err := s.Format(ctx)
-	if err == nil && have == 0 {
-		return fmt.Errorf("%w: the database has format %d and this build needs %d; run `idmint migrate` with an account that has DDL rights, or apply `idmint schema --from %[2]d`",
-			dao.ErrFormat, have, Format)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// unmigrated reports whether the tables were in the first format when last seen.
-func (s *Store) unmigrated() bool { return s.format.Load() < 2 }
-
-// onNewTables runs work on the tables that the first format lacks. It fails with dao.ErrNoColumn if they are missing,
-// or the account was not given them.
-func (s *Store) onNewTables(doing string, work func() error) error {
-	if s.unmigrated() {
-		return fmt.Errorf("%w: cannot %s until the tables are upgraded; run `idmint migrate` with an account that has DDL rights", dao.ErrNoColumn, doing)
-	}
-	err := work()
-	if s.engine.IsDenied(err) {
-		return fmt.Errorf("%w: the database's account may not %s; apply the grants that `idmint schema --account` prints", dao.ErrNoColumn, doing)
-	}
-	return s.Fail(doing, err)
+	return checkMigrated(have)
 }
 
 // Migrate brings the tables up to Format, and returns the format that it found. It runs no DDL on
@@ -75,7 +66,7 @@ func (s *Store) Migrate(ctx context.Context, seeds ...dao.Biz) (int, error) {
 		var statements []string
 		statements, record = m.render(s.engine)
 		if err := s.apply(db, statements, m.additions); err != nil {
-			return have, s.Fail(fmt.Sprintf("migrate to format %d (an account with no DDL rights needs `idmint schema` applied first)", m.format), err)
+			return have, s.Fail(fmt.Sprintf("migrate to format %d (if this account has no DDL rights, run `idmint migrate` with one that has, or apply `idmint schema`)", m.format), err)
 		}
 	}
 	// Only the last format is recorded, so that no node takes a new store that is half made for an old one.
@@ -85,7 +76,6 @@ func (s *Store) Migrate(ctx context.Context, seeds ...dao.Biz) (int, error) {
 	if err := db.Exec(record).Error; err != nil {
 		return have, s.Fail("record the format", err)
 	}
-	s.format.Store(Format)
 	return have, nil
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Format is the version of the tables that this build makes. It serves on every earlier one too.
+// Format is the version of the tables that this build makes and needs.
 const Format = 2
 
 // migration takes the tables to its format from the one before. Not all databases can roll back DDL,

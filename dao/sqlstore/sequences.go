@@ -65,7 +65,7 @@ func (s *Store) List(ctx context.Context, page dao.Page) ([]dao.Biz, error) {
 		if !page.Tombstones {
 			query = query.Where("NOT deleted")
 		}
-		query = s.ofParent(query, page)
+		query = ofParent(query, page)
 		if page.Preloaded {
 			query = query.Where("preload")
 		}
@@ -83,9 +83,6 @@ func storable(text string) string {
 
 // Recent implements dao.Sequences.
 func (s *Store) Recent(ctx context.Context, limit int) ([]dao.Biz, error) {
-	if s.unmigrated() {
-		return nil, nil
-	}
 	return s.find(ctx, func(db *gorm.DB) *gorm.DB {
 		return db.Where("hint_time > 0 AND NOT deleted").Order("hint_time DESC").Limit(limit)
 	})

@@ -23,13 +23,10 @@ func (q Statement) underParent(c dao.Counter) Statement {
 		c.Parent, c.ParentGeneration)
 }
 
-// ofParent keeps the rows that a page wants by their parent. The first format has no series.
-func (s *Store) ofParent(query *gorm.DB, page dao.Page) *gorm.DB {
-	switch {
-	case page.WithSeries || (page.Parent == "" && s.unmigrated()):
+// ofParent keeps the rows that a page wants by their parent.
+func ofParent(query *gorm.DB, page dao.Page) *gorm.DB {
+	if page.WithSeries {
 		return query
-	case s.unmigrated():
-		return query.Where("1 = 0")
 	}
 	return query.Where("parent = ?", storable(page.Parent))
 }

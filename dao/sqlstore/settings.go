@@ -52,7 +52,9 @@ func (s *Store) document(ctx context.Context, name string) (document, error) {
 	if !found {
 		return document{}, errors.New("idmint_store is empty; is a restore under way?")
 	}
-	s.format.Store(int64(row.Store.Format))
+	if err := checkMigrated(row.Store.Format); err != nil { // an old backup may be restored at any time
+		return document{}, err
+	}
 	return row.Document, row.Store.readable()
 }
 
@@ -87,7 +89,7 @@ func (s *Store) Settings(ctx context.Context) (dao.Settings, error) {
 	if err != nil || d.Revision == 0 {
 		return dao.Settings{}, err
 	}
-	settings := dao.Settings{Revision: d.Revision, Fence: d.Fence, Unmigrated: s.unmigrated()}
+	settings := dao.Settings{Revision: d.Revision, Fence: d.Fence}
 	decoder := json.NewDecoder(strings.NewReader(d.Body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&settings); err != nil {

@@ -25,9 +25,8 @@ type Store struct {
 	db     *gorm.DB
 	pool   *sql.DB
 	engine Engine
-	format atomic.Int64 // as last read, which each read of the settings does
 
-	trailRefused func(error) // nil unless the store keeps the audit trail
+	keepsTrail bool
 
 	primary atomic.Pointer[string] // the Engine's Server, as a transaction last read it
 	split   atomic.Bool            // plain reads may go elsewhere

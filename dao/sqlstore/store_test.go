@@ -193,8 +193,7 @@ func TestAMigrationCutShortIsFinishedByTheNextNode(t *testing.T) {
 			for _, statement := range script[:done] {
 				must(t, store.DB(t.Context()).Exec(statement).Error)
 			}
-			usable := done >= len(store.FirstFormat())
-			if err := store.CheckFormat(t.Context()); (err == nil) != usable || (!usable && !errors.Is(err, dao.ErrFormat)) {
+			if err := store.CheckFormat(t.Context()); !errors.Is(err, dao.ErrOldFormat) {
 				t.Fatalf("after %d statements, CheckFormat gives %v", done, err)
 			}
 			_, err := store.Migrate(t.Context())
@@ -206,43 +205,26 @@ func TestAMigrationCutShortIsFinishedByTheNextNode(t *testing.T) {
 	})
 }
 
-func TestTheFirstFormatServesWithoutWhatItHasNoPlaceFor(t *testing.T) {
+func TestTheFirstFormatIsRefusedUntilItIsMigrated(t *testing.T) {
 	eachEngine(t, func(t *testing.T, newPlace func(*testing.T) place) {
-		p, ctx, hint := newPlace(t), t.Context(), dao.Hint{HintSize: 5, HintTime: 6}
+		p, ctx := newPlace(t), t.Context()
 		store := p.open(t)
 		for _, statement := range store.FirstFormat() {
 			must(t, store.DB(ctx).Exec(statement).Error)
 		}
-		must(t, store.SwapSettings(ctx, dao.Settings{Fence: "f"}))
-		use := func(unmigrated bool) {
-			settings, err := store.Settings(ctx)
-			must(t, err)
-			check.Is(t, "whether it is unmigrated", settings.Unmigrated, unmigrated)
-			row, err := store.Change(ctx, "a", func(row dao.Biz, _ bool) (dao.Biz, error) {
-				row.AutoStep, row.MaxStep = true, dao.DefaultMaxStep
-				return row, nil
-			})
-			must(t, errors.Join(err, store.SwapMaxID(ctx, "f", row.Counter, row.MaxID+1, hint)))
-			recent, err := store.Recent(ctx, 5)
-			must(t, err)
-			check.Is(t, "whether it has auto_step", row.AutoStep, !unmigrated)
-			check.Is(t, "whether it has the hint", len(recent) == 1 && recent[0].Hint == hint, !unmigrated)
-			_, err = store.Change(ctx, "b", func(dao.Biz, bool) (dao.Biz, error) { return dao.Biz{MaxAgeMS: 1}, nil })
-			check.Is(t, "whether it refuses a max_age", errors.Is(err, dao.ErrNoColumn), unmigrated)
-		}
-		use(true)
-		_, err := p.open(t).Migrate(ctx) // as `idmint migrate` does, beside a node that runs
-		must(t, err)
-		use(false)
+		must(t, store.DB(ctx).Exec("INSERT INTO idmint_sequence (biz_code, max_id) VALUES ('a', 7)").Error)
+		_, err := store.Settings(ctx)
+		check.Fails(t, "a read of the settings", err, dao.ErrOldFormat)
 
-		must(t, store.DB(ctx).Exec("UPDATE idmint_sequence SET max_step = 5000").Error) // as the first release does
+		_, err = p.open(t).Migrate(ctx) // as `idmint migrate` does, beside a node that runs
+		must(t, err)
+		_, err = store.Settings(ctx)
+		must(t, err)
+		must(t, store.DB(ctx).Exec("UPDATE idmint_sequence SET auto_step = TRUE, max_step = 5000").Error)
 		rows, err := store.Bizs(ctx, "a")
 		must(t, err)
-		check.Is(t, "auto_step after that", rows[0].AutoStep, false)
-
-		must(t, store.DB(ctx).Exec("ALTER TABLE idmint_sequence DROP COLUMN hint_size").Error) // as an old backup does
-		check.Is(t, "whether a hint fails once", store.SwapMaxID(ctx, "f", rows[0].Counter, 9, hint) != nil, true)
-		must(t, store.SwapMaxID(ctx, "f", rows[0].Counter, 9, hint))
+		check.Is(t, "max_id", rows[0].MaxID, 7)
+		check.Is(t, "auto_step in a row that has its own max_step", rows[0].AutoStep, false)
 	})
 }
 

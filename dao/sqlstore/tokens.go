@@ -16,26 +16,23 @@ func (token) TableName() string { return "idmint_token" }
 
 // Tokens implements dao.Tokens.
 func (s *Store) Tokens(ctx context.Context) (tokens []dao.Token, err error) {
-	err = s.onNewTables("read named tokens", func() error {
-		return s.Read(ctx, func(db *gorm.DB) error { return db.Table("idmint_token").Order("name").Find(&tokens).Error })
-	})
-	return tokens, err
+	err = s.Read(ctx, func(db *gorm.DB) error { return db.Table("idmint_token").Order("name").Find(&tokens).Error })
+	return tokens, s.Fail("read named tokens", err)
 }
 
 // changeToken runs a change that returns its event.
 func (s *Store) changeToken(ctx context.Context, doing string, change func(*gorm.DB) (dao.Event, error)) error {
-	return s.onNewTables(doing, func() error {
-		return s.adminChange(ctx, func(tx *gorm.DB) error {
-			if err := AwaitTurn(tx); err != nil {
-				return err
-			}
-			event, err := change(tx)
-			if err != nil {
-				return err
-			}
-			return s.record(tx, event)
-		})
+	err := s.adminChange(ctx, func(tx *gorm.DB) error {
+		if err := AwaitTurn(tx); err != nil {
+			return err
+		}
+		event, err := change(tx)
+		if err != nil {
+			return err
+		}
+		return s.record(tx, event)
 	})
+	return s.Fail(doing, err)
 }
 
 // AddToken implements dao.Tokens.

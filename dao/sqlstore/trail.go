@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"fmt"
 
 	"gorm.io/gorm"
 
@@ -21,20 +20,14 @@ type event struct {
 func (event) TableName() string { return "idmint_audit" }
 
 // KeepTrail makes this the store, of several stripes, that has the audit trail. Call it before any change.
-// An account that has only the first format's grants can still change bizs, and refused hears of each such change.
-func (s *Store) KeepTrail(refused func(error)) { s.trailRefused = refused }
+func (s *Store) KeepTrail() { s.keepsTrail = true }
 
 // Record adds the events of bizs to the trail, in a transaction that has locked the change counter.
 func (s *Store) Record(tx *gorm.DB, events ...dao.Event) error {
-	if s.trailRefused == nil || s.unmigrated() {
+	if !s.keepsTrail {
 		return nil
 	}
-	err := tx.Transaction(func(tx *gorm.DB) error { return s.record(tx, events...) }) // a savepoint
-	if s.engine.IsDenied(err) {
-		s.trailRefused(fmt.Errorf("a change is missing from the audit trail; apply the grants that `idmint schema --account` prints: %w", err))
-		return nil
-	}
-	return err
+	return s.record(tx, events...)
 }
 
 func (s *Store) record(tx *gorm.DB, events ...dao.Event) error {
@@ -69,7 +62,7 @@ func (s *Store) Events(ctx context.Context, page dao.EventPage) ([]dao.Event, er
 		}
 		return query.Find(&rows).Error
 	}
-	err := s.onNewTables("read the audit trail", func() error { return s.Read(ctx, selected) })
+	err := s.Fail("read the audit trail", s.Read(ctx, selected))
 	events := make([]dao.Event, len(rows))
 	for i, r := range rows {
 		events[i] = dao.Event{Number: r.Number, Time: r.TimeMS, Actor: r.Actor, Action: r.Action, Biz: r.BizCode, Token: r.Token, Before: r.OldValues, After: r.NewValues}
@@ -79,29 +72,26 @@ func (s *Store) Events(ctx context.Context, page dao.EventPage) ([]dao.Event, er
 
 // Prune implements dao.Trail.
 func (s *Store) Prune(ctx context.Context, before, keep int64, limit int) (deleted int64, err error) {
-	err = s.onNewTables("prune the audit trail", func() error {
-		db := s.DB(ctx)
-		var last int64
-		if err := db.Raw("SELECT COALESCE(MAX(number), 0) FROM idmint_audit").Scan(&last).Error; err != nil {
-			return err
+	const doing = "prune the audit trail"
+	db := s.DB(ctx)
+	var last int64
+	if err := db.Raw("SELECT COALESCE(MAX(number), 0) FROM idmint_audit").Scan(&last).Error; err != nil {
+		return 0, s.Fail(doing, err)
+	}
+	var oldest []event
+	if err := db.Select("number, time_ms").Where("number < ?", last).Order("number").Limit(limit).Find(&oldest).Error; err != nil {
+		return 0, s.Fail(doing, err)
+	}
+	var through int64
+	for _, e := range oldest {
+		if e.TimeMS >= before && e.Number > last-keep {
+			break
 		}
-		var oldest []event
-		if err := db.Select("number, time_ms").Where("number < ?", last).Order("number").Limit(limit).Find(&oldest).Error; err != nil {
-			return err
-		}
-		var through int64
-		for _, e := range oldest {
-			if e.TimeMS >= before && e.Number > last-keep {
-				break
-			}
-			through = e.Number
-		}
-		if through == 0 {
-			return nil
-		}
-		result := db.Exec("DELETE FROM idmint_audit WHERE number <= ?", through)
-		deleted = result.RowsAffected
-		return result.Error
-	})
-	return deleted, err
+		through = e.Number
+	}
+	if through == 0 {
+		return 0, nil
+	}
+	result := db.Exec("DELETE FROM idmint_audit WHERE number <= ?", through)
+	return result.RowsAffected, s.Fail(doing, result.Error)
 }

@@ -16,7 +16,7 @@ import (
 
 func withTrail(t *testing.T, p place) *sqlstore.Store {
 	store := p.migrated(t)
-	store.KeepTrail(func(err error) { t.Error(err) })
+	store.KeepTrail()
 	return store
 }
 

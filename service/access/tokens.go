@@ -99,7 +99,7 @@ func (t *Tokens) refresh(ctx context.Context) error {
 		return err
 	}
 	tokens, err := t.store.Tokens(ctx)
-	if err != nil && !errors.Is(err, dao.ErrNoColumn) { // tables that are not upgraded hold no tokens
+	if err != nil {
 		return err
 	}
 	all := make(byHash, len(tokens))

@@ -36,7 +36,6 @@ func (a *Admin) inputs() biz.Inputs {
 	now, _ := a.cfg.Clock()
 	return biz.Inputs{
 		Now: now, StoreNow: a.cfg.Guard.StoreNow(), DropToken: a.cfg.Random.Number(), NewKey: opaque.NewKey,
-		Unmigrated: a.cfg.Guard.Unmigrated(),
 	}
 }
 

@@ -62,7 +62,7 @@ type Copy struct {
 func (c Copy) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
 	top := max(row.MaxID, row.Floor, c.To)
 	if !found || (row.Deleted && !c.From.Deleted) {
-		row = defaults(in)
+		row = defaults()
 		row.Step, row.MaxStep, row.Stride, row.Residue = c.From.Step, max(c.From.Step, row.MaxStep), c.From.Stride, c.From.Residue
 		if !c.Foreign {
 			row.Description = c.From.Description

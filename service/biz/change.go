@@ -29,7 +29,6 @@ type Inputs struct {
 	Now, StoreNow int64                              // in Unix milliseconds, by this machine's clock and by the database's
 	DropToken     int64                              // a random number of 63 bits
 	NewKey        func(stride, residue int64) string // for a new opaque biz
-	Unmigrated    bool                               // as in dao.Settings
 }
 
 // floorTime is that of a row after a lift. With a pattern, it must reach the period that this node counts in.
@@ -100,8 +99,8 @@ func editable(row dao.Biz, found bool) error {
 	return Unsupported(row)
 }
 
-func defaults(in Inputs) dao.Biz {
-	return dao.Biz{Step: defaultStep, MaxStep: dao.DefaultMaxStep, AutoStep: !in.Unmigrated, Ceiling: math.MaxInt64, Mode: dao.ModeSegment}
+func defaults() dao.Biz {
+	return dao.Biz{Step: defaultStep, MaxStep: dao.DefaultMaxStep, AutoStep: true, Ceiling: math.MaxInt64, Mode: dao.ModeSegment}
 }
 
 // Delete leaves a tombstone.

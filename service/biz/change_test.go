@@ -27,7 +27,7 @@ func anyChange(r *rand.Rand, near int64) Change {
 	}
 	changes := []Change{
 		Create{Fields: fields}, Update{fields}, Merge{fields}, Import{Row: &Row{Fields: fields}}, Delete{},
-		Rewound{From: number}, Raise{To: number}, Copy{From: defaults(Inputs{}), To: number}, AtLeast{number},
+		Rewound{From: number}, Raise{To: number}, Copy{From: defaults(), To: number}, AtLeast{number},
 		Recover{Remedy: Remedy{Basis: Halt, From: number}}, Recover{Remedy: Remedy{Basis: ByRate, From: number, To: number + 5}},
 	}
 	return changes[r.IntN(len(changes))]
@@ -65,7 +65,7 @@ func TestNoChangeLowersACountOrLeavesAnOutdatedRange(t *testing.T) {
 }
 
 func TestWhichChangesDropHeldRanges(t *testing.T) {
-	old := defaults(Inputs{})
+	old := defaults()
 	old.MaxID, old.Generation, old.DropGeneration = 100, 7, 3
 	for name, c := range map[string]struct {
 		change Change
@@ -87,7 +87,7 @@ func TestWhichChangesDropHeldRanges(t *testing.T) {
 }
 
 func TestABizMadeAgainResumesAboveItsTombstone(t *testing.T) {
-	tombstone := defaults(Inputs{})
+	tombstone := defaults()
 	tombstone.Deleted, tombstone.MaxID, tombstone.RewoundFrom = true, 100, 300
 	next, err := Apply(tombstone, true, Create{Fields: Fields{MaxID: new(int64(5))}}, inputs)
 	check.OK(t, err)

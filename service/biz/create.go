@@ -24,7 +24,7 @@ func (c Create) edit(tombstone dao.Biz, found bool, in Inputs) (proposal, error)
 	if c.Parent != nil && (!found || UnknownOutput(tombstone)) {
 		return c.series(tombstone, found, in)
 	}
-	row := defaults(in)
+	row := defaults()
 	// A stride stays, since another database may issue the other residues. Gaining one is safe.
 	row.Stride, row.Residue = tombstone.Stride, tombstone.Residue
 	if row.Stride <= 1 {
@@ -34,7 +34,7 @@ func (c Create) edit(tombstone dao.Biz, found bool, in Inputs) (proposal, error)
 		row.OpaqueKey = tombstone.OpaqueKey
 	}
 	row.Code, row.Output = tombstone.Code, c.output(row, in)
-	row, err := c.set(row, in)
+	row, err := c.set(row)
 	if err != nil {
 		return proposal{}, err
 	}

@@ -92,12 +92,9 @@ func (f Fields) setSteps(row dao.Biz) dao.Biz {
 }
 
 // set sets and checks every field but max_id, the stride and the output.
-func (f Fields) set(row dao.Biz, in Inputs) (dao.Biz, error) {
+func (f Fields) set(row dao.Biz) (dao.Biz, error) {
 	row = f.setSteps(row)
 	assign(&row.MaxAgeMS, f.MaxAgeMS)
-	if in.Unmigrated && (row.AutoStep || row.MaxAgeMS != 0 || row.Series) {
-		return row, service.Invalid("auto_step, max_age and series need newer tables; run `idmint migrate` with an account that has DDL rights")
-	}
 	assign(&row.Ceiling, f.Ceiling)
 	assign(&row.Description, f.Description)
 	row.Description = strings.ReplaceAll(row.Description, "\r\n", "\n") // as it comes back from a CSV file

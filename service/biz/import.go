@@ -58,7 +58,7 @@ func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	}
 	next, err := change.edit(old, found, in)
 	if err == nil && lowered {
-		next.Biz, err = Fields{Ceiling: im.Ceiling}.set(next.Biz, in)
+		next.Biz, err = Fields{Ceiling: im.Ceiling}.set(next.Biz)
 	}
 	if err == nil {
 		err = im.checkKey(old, next.Biz)

@@ -18,7 +18,7 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if u.output(old, in) != old.Output {
 		return proposal{}, outputIsFixed(old)
 	}
-	row, err := u.set(old, in)
+	row, err := u.set(old)
 	if err != nil {
 		return proposal{}, err
 	}

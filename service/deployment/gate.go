@@ -97,13 +97,6 @@ func (g *Guard) Outage() error {
 	return g.outage
 }
 
-// Unmigrated is that of the settings, as last read.
-func (g *Guard) Unmigrated() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.unmigrated
-}
-
 // Status is what the guard last saw.
 type Status struct {
 	service.Health         // of the database: whether ranges can be reserved

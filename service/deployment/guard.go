@@ -40,7 +40,7 @@ func (w Wanted) needsRegistry() bool { return w.Snowflake || w.Witness }
 type Database struct {
 	dao.SettingsStore
 	dao.Sequences
-	// Prepare makes or checks the tables.
+	// Prepare makes, upgrades or checks the tables. It bounds its own waits, since an upgrade may take long.
 	Prepare func(context.Context) error
 }
 
@@ -81,8 +81,7 @@ type Guard struct {
 	joined      dao.Settings
 	barred      error // why nothing may be reserved or renewed
 	outage      error // why the last poll failed
-	unmigrated  bool
-	moved       bool // barred, because the deployment has left these stores
+	moved       bool  // barred, because the deployment has left these stores
 	clock       storeClock
 	identity    string
 	registryErr error
@@ -184,10 +183,10 @@ func isFinal(err error) bool {
 }
 
 func (g *Guard) joinDatabase(parent context.Context) error {
+	err := g.cfg.Databases[0].Prepare(parent)
 	ctx, cancel := context.WithTimeout(parent, service.StoreTimeout)
 	defer cancel()
 	var joined dao.Settings
-	err := g.cfg.Databases[0].Prepare(ctx)
 	if err == nil {
 		err = g.readClock(ctx)
 	}
@@ -196,7 +195,7 @@ func (g *Guard) joinDatabase(parent context.Context) error {
 	}
 	g.mu.Lock()
 	g.joined, g.barred = joined, service.Unavailable("the database", err)
-	g.outage, g.unmigrated, g.othersBarred = g.barred, joined.Unmigrated, joined.Witness
+	g.outage, g.othersBarred = g.barred, joined.Witness
 	g.joined.Fence = g.ownFence(joined)
 	g.mu.Unlock()
 	if !isFinal(err) && parent.Err() == nil {
@@ -249,9 +248,12 @@ func (g *Guard) watch(parent context.Context) {
 	case err == nil && stored.Revision == 0:
 		g.outage = errors.New("the deployment's settings are missing; is a restore under way?")
 	case err == nil && g.ownFence(stored) == g.joined.Fence:
-		g.barred, g.moved, g.unmigrated, g.othersBarred = nil, false, stored.Unmigrated, stored.Witness
+		g.barred, g.moved, g.othersBarred = nil, false, stored.Witness
 	case err == nil && stored.Moved != "":
 		g.barred, g.moved = Moved(stored.MovedTo), true
+	case errors.Is(err, dao.ErrOldFormat):
+		g.barred = &service.Failure{Kind: service.ErrStoreUnavailable, Cause: err,
+			Detail: "the tables have gone back to an earlier format, so this node reserves nothing; once the restore has ended, run `idmint migrate`"}
 	case err == nil || errors.Is(err, dao.ErrFormat):
 		g.barred = &service.Failure{Kind: service.ErrStoreUnavailable, Cause: err,
 			Detail: "the deployment's settings or format changed after this node started, so it reserves nothing; restart it with the new configuration"}

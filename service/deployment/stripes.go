@@ -49,7 +49,10 @@ func (g *Guard) awaitStripe(ctx context.Context, k int) {
 }
 
 func (g *Guard) joinStripe(ctx context.Context, k int) error {
-	err := service.Do(ctx, func(ctx context.Context) error { return joinStripe(ctx, g.cfg, k) })
+	err := g.cfg.Databases[k].Prepare(ctx)
+	if err == nil {
+		err = service.Do(ctx, func(ctx context.Context) error { return joinStripe(ctx, g.cfg, k) })
+	}
 	if err != nil {
 		err = fmt.Errorf("stripe %d: %w", k, err)
 	}
@@ -66,9 +69,6 @@ func (g *Guard) joinStripe(ctx context.Context, k int) error {
 // stripe, then in stripe 0, so adding one needs no adoption. Each write is followed by a fresh look.
 func joinStripe(ctx context.Context, cfg Config, k int) error {
 	stripe := cfg.Databases[k]
-	if err := stripe.Prepare(ctx); err != nil {
-		return err
-	}
 	for {
 		main, err := joinDatabase(ctx, cfg)
 		if err != nil {

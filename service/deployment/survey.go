@@ -88,7 +88,7 @@ func findRegistry(ctx context.Context, stored dao.Settings, configured dao.Regis
 func readStripes(ctx context.Context, databases []Database) ([]stripe, error) {
 	stripes := make([]stripe, len(databases))
 	for i, db := range databases {
-		err := service.Do(ctx, db.Prepare)
+		err := db.Prepare(ctx)
 		if err == nil {
 			stripes[i].own, err = service.Bounded(ctx, db.Settings)
 		}

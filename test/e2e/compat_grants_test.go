@@ -5,28 +5,13 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/idmint/idmint/test/testbed"
 )
-
-// withoutMigration is what a new node does on a release's tables that it may not migrate. A feature that
-// needs a migration adds a case, which asks for the feature and expects a refusal that names `idmint migrate`.
-var withoutMigration = []struct {
-	name  string
-	check func(*releasedStore, *node) error
-}{
-	{"it opens the store whole", (*releasedStore).opensWhole},
-	{"it makes admin changes", (*releasedStore).takesAdminChanges},
-	{"auto_step and max_age are off, and say what to run", func(_ *releasedStore, n *node) (err error) {
-		for _, body := range []string{`{"auto_step":true}`, `{"max_age":"2s"}`} {
-			answer := n.Do("PATCH", "/admin/biz/order", body)
-			err = errors.Join(err, expect(answer.Status == 400 && strings.Contains(answer.Body, "idmint migrate"), "%s gives %s", body, answer))
-		}
-		return errors.Join(err, expect(strings.Contains(n.Log(), "idmint migrate"), "the log does not say so"))
-	}},
-}
 
 func TestCompatANodeServesOnTheReleasesTablesAndGrants(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release testbed.Release) {
@@ -37,11 +22,8 @@ func TestCompatANodeServesOnTheReleasesTablesAndGrants(t *testing.T) {
 				s := writeStore(d, release)
 				before := s.tables()
 				n := s.startBuild(faultBinary())
-				for _, c := range withoutMigration {
-					if err := c.check(s, n); err != nil {
-						t.Errorf("want that %s: %v", c.name, err)
-					}
-				}
+				must(t, s.opensWhole(n))
+				must(t, s.takesAdminChanges(n))
 				n.stop()
 				must(t, sameFacts(before, s.tables()))
 			})
@@ -49,24 +31,56 @@ func TestCompatANodeServesOnTheReleasesTablesAndGrants(t *testing.T) {
 	})
 }
 
-// The release ran no DDL on tables that were current, so its users may have left mysql.migrate on with such an account.
-func TestCompatANodeThatMayNotMigrateServesUntilSomeoneDoes(t *testing.T) {
-	release, d := firstRelease(t), onMariaDB(t)
-	d.applySchema(release)
-	old, n := d.startBuild(release.Binary()), d.startBuild(faultBinary(), "mysql.migrate=true")
-	old.Create(`{"biz_code":"order"}`)
-	n.draw(order, 1)
-	n.Expect(400, "PATCH", "/admin/biz/order", `{"auto_step":true}`)
+// formatOneRelease is the only one that wrote SQL format 1.
+func formatOneRelease(t *testing.T) testbed.Release {
+	t.Parallel()
+	return releases(t)[0]
+}
 
-	output, status := d.command([]string{"migrate"}, "mysql.dsn="+d.db.DSN())
-	must(t, expect(status == 0 && strings.Contains(output, "from format 1"), "migrate: %s", output))
-	testbed.Eventually(t, "auto_step", func() error { return n.Do("PATCH", "/admin/biz/order", `{"auto_step":true}`).Is(200, "") })
+func TestCompatWhatMayNotMigrateOldTablesSaysWhatToRun(t *testing.T) {
+	release, d := formatOneRelease(t), onMariaDB(t)
+	account := d.applySchema(release)
+	old := d.startBuild(release.Binary())
+	old.Create(`{"biz_code":"order"}`)
 	old.draw(order, 5000)
-	old.Expect(200, "PATCH", "/admin/biz/order", `{"max_step":5000}`)
-	is(t, "auto_step once the release has set max_step", n.Get("/admin/biz/order").Field("auto_step"), "false")
-	n.Expect(200, "PATCH", "/admin/biz/order", `{"max_age":"2s"}`)
-	old.until(order, 1, 503, "unsupported")
-	n.draw(order, 1)
+	old.stop()
+	before := d.tables()
+
+	d.refusesToStart("idmint migrate")
+	d.refusesToStart("idmint migrate", "mysql.migrate=true") // the account has no DDL rights
+	owner := []string{"mysql.dsn=" + d.db.DSN(), "mysql.migrate=true"}
+	target := filepath.Join(t.TempDir(), "new.yaml")
+	must(t, os.WriteFile(target, []byte(newCluster(t).yaml()), 0o600))
+	for _, command := range []string{"doctor", "adopt", "recover --stores database", "recover --stores database --yes", "move --yes --to " + target} {
+		output, status := d.command(strings.Fields(command), owner...)
+		must(t, expect(status == 1 && strings.Contains(output, "idmint migrate"), "%s: %s", command, output))
+	}
+	must(t, sameFacts(before, d.tables()))
+
+	output, status := d.command([]string{"migrate"}, owner...)
+	must(t, expect(status == 0 && strings.Contains(output, "from format 1"), "migrate: %s", output))
+	testbed.Exec(t, d.sql, testbed.Run(t, faultBinary(), "schema", "--account", account))
+	d.start().draw(order, 5000)
+}
+
+func TestCompatNodesWaitForAMigrationAfterAnOldBackupIsRestored(t *testing.T) {
+	release, c := formatOneRelease(t), mysqlCluster(t, brisk...)
+	old := c.startBuild(release.Binary(), "segment.witness=true")
+	old.Create(`{"biz_code":"order","mode":"strict"}`)
+	old.draw(order, 1)
+	old.stop()
+	restore := c.backUp()
+	n := c.start()
+	n.draw(order, 100)
+
+	restore()
+	testbed.Eventually(t, "a refusal that says what to run", func() error {
+		answer := n.Get(order)
+		return expect(answer.Status == 503 && strings.Contains(answer.Body, "idmint migrate"), "%s", answer)
+	})
+	c.terminal().run("idmint migrate")
+	n.until(order, 1, 200, "")
+	is(t, "whether it goes on above what the backup lacks", n.draw(order, 1) > 101, true)
 }
 
 // A right that is taken away stands for one that a build needs, and that the release did not list.

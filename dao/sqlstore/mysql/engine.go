@@ -85,7 +85,6 @@ func Engine() sqlstore.Engine {
 		IsDuplicate: func(err error) bool { return hasNumber(err, errDuplicateEntry) },
 		IsAdded:     func(err error) bool { return hasNumber(err, errDuplicateColumn, errDuplicateIndex) },
 		IsLocked:    func(err error) bool { return hasNumber(err, errLockWait) },
-		IsNoColumn:  func(err error) bool { return hasNumber(err, errUnknownColumn) },
 		IsLostRace: func(err error) bool {
 			return hasNumber(err, errRecordChanged, errDeadlock, errTiDBLocked, errTiDBConflict)
 		},
@@ -93,7 +92,6 @@ func Engine() sqlstore.Engine {
 			return hasNumber(err, errNotNull, errOutOfRange, errTruncated, errWrongValue, errNoDefault, errUnfitText, errTooLong, errSignal, errCheck, errMariaDBCheck)
 		},
 		IsNoTable: func(err error) bool { return hasNumber(err, errNoSuchTable) },
-		IsDenied:  func(err error) bool { return hasNumber(err, errTableDenied) },
 		IsRefusal: func(err error) bool {
 			_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 			return untrusted || errors.Is(err, mysql.ErrNoTLS) || hasNumber(err, errDatabaseDenied, errAccessDenied,

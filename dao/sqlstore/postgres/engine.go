@@ -27,7 +27,6 @@ const (
 	deadlock          = "40P01"
 	noPrivilege       = "42501"
 	duplicateColumn   = "42701"
-	undefinedColumn   = "42703"
 	duplicateObject   = "42710"
 	undefinedTable    = "42P01"
 	duplicateTable    = "42P07"
@@ -91,9 +90,7 @@ func Engine() sqlstore.Engine {
 		IsLocked:    is(lockNotAvailable),
 		IsLostRace:  is(serializationLost, deadlock),
 		IsUnfit:     is(dataException, notNullViolation, checkViolation),
-		IsNoColumn:  is(undefinedColumn),
 		IsNoTable:   is(undefinedTable),
-		IsDenied:    is(noPrivilege),
 		IsRefusal: func(err error) bool {
 			_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 			return untrusted || isUnsupportedParameter(err) || hasState(err, badAuthorization, unknownDatabase, unknownSchema, noPrivilege)

@@ -107,9 +107,7 @@ func Engine() sqlstore.Engine {
 		IsLostRace:  never,
 		IsUnfit:     never,
 		IsLocked:    never, // it has no lock on less than the whole file
-		IsNoColumn:  func(err error) bool { return says(err, "no such column") },
 		IsNoTable:   func(err error) bool { return says(err, "no such table") },
-		IsDenied:    never,
 		IsRefusal: func(err error) bool {
 			return hasCode(err, codes.SQLITE_READONLY) || isDamaged(err)
 		},
