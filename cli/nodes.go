@@ -46,10 +46,6 @@ func (p process) nodesCommand() *cobra.Command {
 		if !*yes && !p.confirm(fmt.Sprintf("Is the clock of %q right? If it is not, its IDs will be out of order, though never repeated.", args[0])) {
 			return errors.New("nothing was accepted")
 		}
-		// A node of the first release would accept its own clock, whichever was named. It lacks this route.
-		if _, err := fetch[object](cmd.Context(), r, http.MethodGet, "/cluster", nil); err != nil {
-			return err
-		}
 		return r.act(cmd.Context(), http.MethodPost, "/clock/accept?node="+url.QueryEscape(args[0]), "accepted", args[0], "Told %s, which obeys within a few seconds.")
 	}
 	cmd.AddCommand(forget, accept)

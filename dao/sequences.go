@@ -21,7 +21,7 @@ const FeatureNullMaxID = "null_max_id"
 // Absent is the Version of a counter that has no row yet.
 const Absent = -1
 
-// DefaultMaxStep is the MaxStep of a biz with AutoStep, unless its Step is larger. The first release computes with it.
+// DefaultMaxStep is the MaxStep of a biz with AutoStep, unless its Step is larger. Stored rows hold it, so it must not change.
 const DefaultMaxStep = 1_000_000
 
 // Hint is what a reservation leaves in a biz's row for nodes that start later (rule B2). It may be wrong or missing.

@@ -48,8 +48,7 @@ type Settings struct {
 	Witness  bool   `json:"witness,omitempty"`
 	Table    Table  `json:"table,omitzero"`
 
-	// The first release refuses these four, as it does any field that it does not know. So only work
-	// that is unfinished, or a store that has been left, may have them (rule R8).
+	// Only work that is unfinished, or a store that has been left, has these four (rule R8).
 	Recovering []string `json:"recovering,omitempty"` // the stores that an unfinished recovery names
 	Arriving   string   `json:"arriving,omitempty"`   // the token of an unfinished move into this database
 	Moved      string   `json:"moved,omitempty"`      // the token of the move out of it
@@ -91,7 +90,7 @@ type Trust struct {
 	At    int64  `json:"at"`    // in Unix milliseconds
 }
 
-// Notes is what a database keeps for the sake of later commands. The first release does not read it.
+// Notes is what a database keeps for the sake of later commands.
 type Notes struct {
 	Revision int64 `json:"-"`
 	// Windows has reserved_until by worker ID, where that lies beyond the horizon (rule R5).

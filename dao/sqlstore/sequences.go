@@ -27,7 +27,7 @@ func (sequence) TableName() string { return "idmint_sequence" }
 func (r sequence) biz() dao.Biz {
 	r.Code = r.BizCode
 	r.UpdateTime = r.UpdateTime.UTC()
-	// The first release sets max_step without clearing auto_step, which it does not know.
+	// A row may have auto_step and a max_step of its own. Then max_step holds.
 	r.AutoStep = r.AutoStep && r.MaxStep == max(dao.DefaultMaxStep, r.Step)
 	return r.Biz
 }

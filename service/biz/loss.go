@@ -89,8 +89,8 @@ func Room(row dao.Biz, count int64) int64 {
 	return ceiling - max(count, row.Floor, 0)
 }
 
-// floorTime is no later than the row's last write, and so than the backup. The first release left it at 0
-// for some bizs, and took it from the clock of a node.
+// floorTime is no later than the row's last write, and so than the backup. A row that was migrated from
+// format 1 may have 0 there, or a time from the clock of a node.
 func floorTime(row dao.Biz) int64 {
 	written := row.UpdateTime.UnixMilli()
 	if row.FloorTime == 0 || row.FloorTime > written+clockSlack {
@@ -154,7 +154,7 @@ func (r Recover) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
 	return proposal{Biz: row, drop: true, resumes: resumes}, nil
 }
 
-// haltUnrecovered halts a biz in a way that the first release can neither serve nor edit (rule R3).
+// haltUnrecovered halts a biz until a lift names it and a number (rule R3).
 func haltUnrecovered(row dao.Biz, reached int64) dao.Biz {
 	row.Halted, row.RewoundFrom, row.Features = true, max(row.RewoundFrom, reached, 1), with(row.Features, featureUnrecovered)
 	return row

@@ -93,7 +93,7 @@ func (g *Guard) VouchForWindow(ctx context.Context, worker, until int64) (int64,
 	return until, nil
 }
 
-// noteFarWindows records the windows that a node of the first release left unrecorded, or a restore lost.
+// noteFarWindows records the windows that the notes lack, as after a restore.
 func (g *Guard) noteFarWindows(ctx context.Context) {
 	if !g.cfg.Location.InEtcd() {
 		return

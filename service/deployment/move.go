@@ -120,28 +120,13 @@ func (m *Move) retireSource(ctx context.Context, s ends) (dao.Roster, error) {
 	return retire(ctx, s.registry, true)
 }
 
-// copyBizs copies until the source has stood still. A node of the first release takes admin changes until it
-// notices the move.
+// copyBizs needs one pass, since a retired source takes no more changes.
 func (m *Move) copyBizs(ctx context.Context, s ends) ([]*census.Entry, error) {
-	noticed := time.Now().Add(noticeWithin)
-	var entries []*census.Entry
-	for copied := (dao.Mark{Number: -1}); ; {
-		changes, err := service.Bounded(ctx, func(ctx context.Context) (dao.Changes, error) { return m.From.Databases[0].Changes(ctx, dao.Mark{}) })
-		if err != nil || changes.Mark == copied {
-			return entries, err
-		}
-		entries, err = census.Take(ctx, s.sources(m.From))
-		if err != nil {
-			return nil, err
-		}
-		if err := m.writeBizs(ctx, entries); err != nil {
-			return nil, err
-		}
-		copied = changes.Mark
-		if err := service.Sleep(ctx, time.Until(noticed)); err != nil {
-			return nil, err
-		}
+	entries, err := census.Take(ctx, s.sources(m.From))
+	if err != nil {
+		return nil, err
 	}
+	return entries, m.writeBizs(ctx, entries)
 }
 
 // writeBizs gathers all stripes and the witness in the target's stripe 0, above which every stripe reserves.

@@ -19,19 +19,19 @@ import (
 )
 
 func TestCompatTheHTTPAPIIsKept(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		must(t, oasdiff(t, servedOpenAPI(t, release.Binary()), servedOpenAPI(t, faultBinary()), changesSince(t, release)))
 	})
 }
 
 func TestCompatTheGoClientIsKept(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		must(t, apidiff(t, release.Source(), testbed.Root(t)))
 	})
 }
 
 func TestCompatFindsChangesToTheHTTPAPI(t *testing.T) {
-	released := servedOpenAPI(t, firstRelease(t).Binary())
+	released := servedOpenAPI(t, oldestVersion(t).Binary())
 	api, err := openapi3.NewLoader().LoadFromData(released)
 	must(t, err)
 	compare := func() error {
@@ -68,7 +68,7 @@ func TestCompatFindsChangesToTheHTTPAPI(t *testing.T) {
 }
 
 func TestCompatAcceptsOnlyTheHTTPBreaksThatTheChangelogNames(t *testing.T) {
-	released := servedOpenAPI(t, firstRelease(t).Binary())
+	released := servedOpenAPI(t, oldestVersion(t).Binary())
 	api, err := openapi3.NewLoader().LoadFromData(released)
 	must(t, err)
 	api.Paths.Value("/admin/export").Get.Parameters = nil
@@ -84,7 +84,7 @@ func TestCompatAcceptsOnlyTheHTTPBreaksThatTheChangelogNames(t *testing.T) {
 }
 
 func TestCompatFindsChangesToTheGoClient(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	changed := testbed.Unpack(t, release.Commit)
 	batch := filepath.Join(changed, "client", "batch.go")
 

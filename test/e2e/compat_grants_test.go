@@ -14,7 +14,7 @@ import (
 )
 
 func TestCompatANodeServesOnTheReleasesTablesAndGrants(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		for name, deploy := range map[string]func(*testing.T) deployment{"MariaDB": onMariaDB, "MariaDB, etcd and Redis": onAllServers} {
 			t.Run(name, func(t *testing.T) {
 				d := deploy(t)
@@ -85,7 +85,7 @@ func TestCompatNodesWaitForAMigrationAfterAnOldBackupIsRestored(t *testing.T) {
 
 // A right that is taken away stands for one that a build needs, and that the release did not list.
 func TestCompatFindsANeedForMoreRightsOrOtherTables(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	d := onMariaDB(t)
 	account := d.applySchema(release)
 	s := writeStore(d, release)

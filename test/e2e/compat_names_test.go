@@ -19,25 +19,25 @@ import (
 )
 
 func TestCompatFlagsAreKept(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		must(t, compareFlags(t, release, faultBinary(), changesSince(t, release)))
 	})
 }
 
 func TestCompatConfigKeysAreKept(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		must(t, compareConfigKeys(t, release, faultBinary()))
 	})
 }
 
 func TestCompatMetricsAndAlarmKindsAreKept(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		must(t, compareMetrics(t, release, faultBinary(), changesSince(t, release)))
 	})
 }
 
 func TestCompatFindsChangedFlags(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	finds(t, compareFlags(t, release, brokenBinary(), ""),
 		"idmint workers is gone",
 		"idmint biz lift --nodes is gone",
@@ -47,18 +47,18 @@ func TestCompatFindsChangedFlags(t *testing.T) {
 }
 
 func TestCompatAcceptsOnlyTheBreaksThatTheChangelogNames(t *testing.T) {
-	err := compareFlags(t, firstRelease(t), brokenBinary(), "`--segment-cover` is shorter. `idmint biz lift -y` is gone, and so is `--nodes`, of some command.")
+	err := compareFlags(t, oldestVersion(t), brokenBinary(), "`--segment-cover` is shorter. `idmint biz lift -y` is gone, and so is `--nodes`, of some command.")
 	finds(t, err, "idmint biz lift --nodes is gone", "idmint serve --node changed")
 	is(t, "whether a break that it names is left", strings.Contains(err.Error(), "--segment-cover") || strings.Contains(err.Error(), " -y "), false)
 }
 
 func TestCompatFindsARemovedConfigKey(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	finds(t, compareConfigKeys(t, release, brokenBinary()), `"log.access" is not a key`, "IDMINT_LOG_ACCESS is gone")
 }
 
 func TestCompatFindsChangedMetricsAndAlarmKinds(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	finds(t, compareMetrics(t, release, brokenBinary(), ""),
 		"metric idmint_bizs is gone",
 		"metric idmint_reservations_total changed from counter to gauge",
@@ -154,9 +154,6 @@ func compareMetrics(t *testing.T, release testbed.Release, binary, changelog str
 	// What the scrape does not show, the comparison cannot miss.
 	for page, fact := range map[string]string{"metrics.md": "metric idmint_%s", "alarms.md": `series idmint_alarms{kind="%s"}`} {
 		content, err := os.ReadFile(filepath.Join(release.Source(), "docs", "reference", page))
-		if os.IsNotExist(err) { // the first release
-			content, err = os.ReadFile(filepath.Join(release.Source(), "docs", page))
-		}
 		must(t, err)
 		_, table, _ := strings.Cut(string(content), "|---|")
 		rows := documentedName.FindAllStringSubmatch(table, -1)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestCompatTheReleasesStoreOpensWhole(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachOf(t, releases(t), func(t *testing.T, release testbed.Release) {
 		eachDeployment(t, func(t *testing.T, d deployment) {
 			s := writeStore(d, release)
 			must(t, s.opensWhole(s.startBuild(faultBinary())))
@@ -24,7 +24,7 @@ func TestCompatTheReleasesStoreOpensWhole(t *testing.T) {
 
 // Each harm is to another part of the store, and stands for a build that loses or misreads that part.
 func TestCompatFindsWhatAStoreHasLost(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	s := writeStore(onAllServers(t), release)
 	testbed.Exec(t, s.sql, `
 		DELETE FROM idmint_sequence WHERE biz_code IN ('deleted', 'invoice');
@@ -71,7 +71,7 @@ func TestCompatFindsWhatAStoreHasLost(t *testing.T) {
 }
 
 func TestCompatAllowsNewColumnsAndTables(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	s := writeStore(onSQLite(t), release)
 	testbed.Exec(t, s.sql, "ALTER TABLE idmint_sequence ADD COLUMN another INT NOT NULL DEFAULT 0; CREATE TABLE idmint_another (id INT)")
 	must(t, s.opensWhole(s.startBuild(release.Binary())))

@@ -34,17 +34,26 @@ func releases(t testing.TB) []testbed.Release {
 	return sharedReleases()
 }
 
-func eachRelease(t *testing.T, test func(*testing.T, testbed.Release)) {
+// versioned leaves out the releases with no version, of which only the stores are supported.
+func versioned(all []testbed.Release) []testbed.Release {
+	return slices.DeleteFunc(slices.Clone(all), func(r testbed.Release) bool { return r.Version == "" })
+}
+
+func eachVersion(t *testing.T, test func(*testing.T, testbed.Release)) {
+	eachOf(t, versioned(releases(t)), test)
+}
+
+func eachOf(t *testing.T, some []testbed.Release, test func(*testing.T, testbed.Release)) {
 	t.Parallel()
-	for _, release := range releases(t) {
+	for _, release := range some {
 		t.Run(fmt.Sprintf("%.7s", release.Commit), func(t *testing.T) { test(t, release) })
 	}
 }
 
-// firstRelease is what the tests of the checks themselves break, since its source never changes.
-func firstRelease(t *testing.T) testbed.Release {
+// oldestVersion is what the tests of the checks themselves break, since its source never changes.
+func oldestVersion(t *testing.T) testbed.Release {
 	t.Parallel()
-	return releases(t)[0]
+	return versioned(releases(t))[0]
 }
 
 func lastRelease(t testing.TB) testbed.Release {
@@ -75,11 +84,11 @@ func (f facts) unnamedIn(changelog string) facts {
 	return left
 }
 
-// buildBroken builds the first release with a fault for each check of the binary to find.
+// buildBroken builds the oldest version with a fault for each check of the binary to find.
 func buildBroken() string {
-	dir := testbed.Unpack(&suite, sharedReleases()[0].Commit)
+	dir := testbed.Unpack(&suite, versioned(sharedReleases())[0].Commit)
 	for _, fault := range []struct{ file, from, to string }{
-		{"cli/cli.go", ", p.workersCommand())", ")"},
+		{"cli/cli.go", " p.workersCommand(),", ""},
 		{"cli/lift.go", `flags.Int("nodes"`, `flags.Int("servers"`},
 		{"cli/lift.go", `"yes", "y"`, `"yes", ""`},
 		{"conf/keys.go", `"log.access"`, `"log.requests"`},
@@ -89,7 +98,7 @@ func buildBroken() string {
 		{"handler/metrics/node.go", `"tier", tier`, `"level", tier`},
 		{"handler/metrics/node.go", `s.put(prometheus.CounterValue`, `s.put(prometheus.GaugeValue`},
 		{"service/alarm/board.go", `"no_worker"`, `"workers_taken"`},
-		{"service/reserve/counter.go", "first := from + 1 + skipped", "first := max(from, 1) + skipped"},
+		{"service/reserve/decide.go", "first := from + 1 + skipped", "first := max(from, 1) + skipped"},
 	} {
 		replaceInFile(&suite, filepath.Join(dir, fault.file), fault.from, fault.to)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestCompatAnUpgradeAndItsRollbackRepeatNothing(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release testbed.Release) {
+	eachVersion(t, func(t *testing.T, release testbed.Release) {
 		eachDeployment(t, func(t *testing.T, d deployment) {
 			must(t, upgradeAndRollBack(d, release, faultBinary()))
 		})
@@ -80,7 +80,7 @@ func TestCompatAnUpgradeGainsTheWitnessWithNoCommand(t *testing.T) {
 
 // Each range of the broken build begins with the last number of the one before.
 func TestCompatFindsABuildThatRepeatsIDs(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	finds(t, upgradeAndRollBack(onSQLite(t), release, brokenBinary()), "issued twice")
 }
 

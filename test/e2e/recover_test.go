@@ -75,9 +75,9 @@ func TestEveryNodeStopsSoonAfterAnUnannouncedRestore(t *testing.T) {
 	}
 }
 
-// The first release must keep out of whatever it would get wrong, and take over again once that is finished.
+// A release must keep out of whatever it would get wrong, and take over again once that is finished.
 func TestCompatTheReleaseObeysARecoveryAndAMove(t *testing.T) {
-	release := firstRelease(t)
+	release := oldestVersion(t)
 	c := newCluster(t, append(brisk, noWitness)...)
 	built := c.binary
 	startOld := func() *node {
@@ -99,7 +99,6 @@ func TestCompatTheReleaseObeysARecoveryAndAMove(t *testing.T) {
 	old.restart()
 	old.draw(order, 5000)
 	old.refuses(bizRoute("narrow"), 1, 409, "halted")
-	must(t, old.Do("PATCH", "/admin/biz/narrow", `{"max_id":5000}`).Is(503, "unsupported"))
 
 	target := newCluster(t, append(brisk, noWitness)...)
 	term.write("new.yaml", target.yaml())

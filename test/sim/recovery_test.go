@@ -15,7 +15,7 @@ import (
 	"github.com/idmint/idmint/service/deployment"
 )
 
-// later is a story that is set after the first release, since a recovery counts on that.
+// later is a story that is set after the earliest date that a store can have, since a recovery counts on that.
 func later(t *testing.T, test func(w *world)) {
 	story(t, func(w *world) {
 		w.sleepUntil(afterRelease)

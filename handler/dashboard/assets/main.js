@@ -49,7 +49,7 @@ function show() {
 
 /** @param {Status | undefined} status */
 function showToken(status) {
-  const { name, role, prefix } = status?.token ?? { name: "admin.token", role: "admin" }; // all that the first release knows
+  const { name, role, prefix } = status?.token ?? { name: "admin.token", role: "admin" }; // until the node has answered
   setRole(role);
   patch(part("who"), status && h("strong", {}, name), status && h("small", {}, t(`role.${role}`), prefix && ` · ${prefix}…`));
 }

@@ -21,7 +21,7 @@ const (
 	MaxDigits = 18
 )
 
-// residueKey is the form of a key for one residue. The first release refuses it, since it is not hexadecimal.
+// residueKey is the form of a key for one residue.
 const residueKey = "s%dr%d-%s"
 
 // Cipher is the permutation. It is a service.Format.
