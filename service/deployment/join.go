@@ -72,6 +72,7 @@ func (w Wanted) compare(stored dao.Settings) error {
 	if err := unavailable(stored); err != nil {
 		return err
 	}
+	sharesRegistry := stored.Registry != "" && w.needsRegistry()
 	switch {
 	case stored.Adopting:
 		return fmt.Errorf("%w: `idmint adopt` has begun and not finished; wait for it, or run it again", ErrDisagrees)
@@ -81,12 +82,12 @@ func (w Wanted) compare(stored dao.Settings) error {
 		return disagree("the bizs are in the table %s here, and in %s in the deployment", w.Table, stored.Table)
 	case stored.Stride != w.Stride:
 		return disagree("there is %s here, and %s in the deployment", describeStride(w.Stride), describeStride(stored.Stride))
+	case sharesRegistry && stored.Location.InEtcd() != w.Location.InEtcd():
+		return disagree("the registry is %s here, and %s in the deployment", describe(w.Location), describe(stored.Location))
 	case stored.Witness && !w.Witness: // the other way round, the deployment gains it (rule V1)
 		return disagree("segment.witness is off here, or there is no etcd for it, and it is on in the deployment")
-	case stored.Registry == "" || !w.needsRegistry():
+	case !sharesRegistry:
 		return nil
-	case stored.Location.InEtcd() != w.Location.InEtcd():
-		return disagree("the registry is %s here, and %s in the deployment", describe(w.Location), describe(stored.Location))
 	}
 	return w.compareLayout(stored.Layout)
 }

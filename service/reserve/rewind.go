@@ -30,7 +30,7 @@ func findRewind(f facts) rewind {
 	r := rewind{found: max(f.counter.MaxID, f.row.Floor, 0), known: max(f.reserved, f.known.MaxID, f.lifted)}
 	// Other nodes may have counted on past this node's top by now. A lift above that top ends the matter.
 	overtaken := f.row.Floor < f.reserved && versionIsBehind(f.counter, f.version, f.reserved)
-	if f.vouched && f.lifted > f.row.Floor && !f.row.Deleted { // a lift is lost, even if it lay below max_id
+	if f.vouched && !f.foreign && f.lifted > f.row.Floor && !f.row.Deleted { // a lift is lost, even if it lay below max_id
 		r.found = min(r.found, f.row.Floor)
 	}
 	switch {

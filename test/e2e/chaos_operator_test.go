@@ -89,7 +89,8 @@ func (c *chaos) recover(stores string) {
 	c.front.until(order, 1, 200, "")
 	for _, item := range plan {
 		if item.Resume != "" {
-			c.onCall(c.victims[0].node).run(fmt.Sprintf("idmint biz lift %s --at-least %d", item.Code, reached[item.Code]))
+			count := max(reached[item.Code], item.After) // the backup has numbers that the stop gave back
+			c.onCall(c.victims[0].node).run(fmt.Sprintf("idmint biz lift %s --at-least %d", item.Code, count))
 		}
 	}
 }

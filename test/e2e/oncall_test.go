@@ -212,7 +212,7 @@ func TestWhatCannotBeSeenIsUnknown(t *testing.T) {
 func TestANamedTokenComesAndGoesOnEveryNode(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	c := newCluster(t)
+	c := newCluster(t, noWitness) // so that the recovery lifts
 	a, b := c.start(), c.start()
 	secret := testbed.Answer{Body: a.remote("token", "add", "payments", "--role", "editor", "--prefix", "pay.", "--json")}.Field("token")
 	becomes := func(status int) {

@@ -65,13 +65,21 @@ func FreeAddress(t T) string {
 			continue
 		}
 		t.Cleanup(func() { _ = claim.Close() })
-		if probe, err := config.Listen(context.Background(), "tcp", address); err == nil {
-			_ = probe.Close()
+		if isFree(address) {
 			return address
 		}
 	}
 	t.Fatalf("no free port")
 	return ""
+}
+
+// isFree holds off forks, since a child would keep the probe's port until it has started its program.
+func isFree(address string) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var config net.ListenConfig
+	probe, err := config.Listen(context.Background(), "tcp", address)
+	return err == nil && probe.Close() == nil
 }
 
 // SkipIfShort skips, under -short, a test that needs a server or a build. A Suite cannot skip, so a test
