@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -131,10 +132,24 @@ func (r *remote) listCommand() *cobra.Command {
 			}
 			rows = append(rows, found.Items...)
 			if found.Next == "" {
-				return r.list(rows, "biz_code", "mode", "max_id", "step", "halted", "description")
+				return r.list(r.withPresentCounts(rows), "biz_code", "mode", "max_id", "step", "halted", "description")
 			}
 			query.Set("after", found.Next)
 		}
 	}
 	return cmd
+}
+
+// withPresentCounts makes a table show how far each biz with a pattern has counted in its present period.
+func (r *remote) withPresentCounts(rows []object) []object {
+	for _, row := range rows {
+		var period struct {
+			MaxID int64 `json:"max_id,string"`
+		}
+		start, _ := strconv.ParseInt(row.text("max_id"), 10, 64)
+		if !r.asJSON && json.Unmarshal(row["period"], &period) == nil && period.MaxID > start {
+			row["max_id"] = asJSON(strconv.FormatInt(period.MaxID, 10))
+		}
+	}
+	return rows
 }

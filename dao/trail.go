@@ -61,8 +61,9 @@ func value[T string | bool | int | int64](v T) json.RawMessage {
 	return raw
 }
 
+func digits(n int64) json.RawMessage { return value(strconv.FormatInt(n, 10)) }
+
 func (b Biz) values() Values {
-	digits := func(n int64) json.RawMessage { return value(strconv.FormatInt(n, 10)) }
 	return Values{
 		"max_id": digits(b.MaxID), "step": digits(b.Step), "max_step": digits(b.MaxStep), "ceiling": digits(b.Ceiling),
 		"max_count": digits(b.MaxCount), "rewound_from": digits(b.RewoundFrom), "stride": value(b.Stride), "residue": value(b.Residue),
@@ -91,10 +92,40 @@ func (b Biz) definition() Values {
 	return fields
 }
 
+// PeriodLift is a lift of one period of a pattern, which the row of its biz does not show.
+type PeriodLift struct {
+	Period   string
+	From, To int64 // its count before, and the number that it now issues only above
+}
+
+type liftsKey struct{}
+
+// WithPeriodLifts tells the trail what the changes under a context do to periods, by code.
+func WithPeriodLifts(ctx context.Context, lifts map[string]PeriodLift) context.Context {
+	return context.WithValue(ctx, liftsKey{}, lifts)
+}
+
+// Describe writes the lift into the difference of two rows.
+func (l PeriodLift) Describe(before, after Values) {
+	delete(before, "max_id")
+	delete(after, "max_id")
+	if l.Period != "" {
+		after["period"] = value(l.Period)
+	}
+	if l.Period != "" && l.To > l.From {
+		before["max_id"], after["max_id"] = digits(l.From), digits(l.To)
+	} else {
+		after["at_least"] = digits(l.To)
+	}
+}
+
 // BizEvent describes a change of a row. The store fills in its number, time and actor.
-func BizEvent(old Biz, found bool, next Biz) Event {
+func BizEvent(ctx context.Context, old Biz, found bool, next Biz) Event {
 	e := Event{Biz: next.Code, Action: "update"}
 	lived := found && !old.Deleted
+	lifts, _ := ctx.Value(liftsKey{}).(map[string]PeriodLift)
+	lift, liftsPeriod := lifts[next.Code]
+	liftsRow := next.MaxID > old.MaxID || next.Floor > old.Floor || (next.Floor > 0 && next.FloorTime > old.FloorTime)
 	switch {
 	case !lived && !next.Deleted:
 		e.Action, e.After = "create", next.definition()
@@ -102,7 +133,7 @@ func BizEvent(old Biz, found bool, next Biz) Event {
 	case lived && next.Deleted:
 		e.Action, e.Before = "delete", old.definition()
 		return e
-	case next.MaxID > old.MaxID || next.Floor > old.Floor:
+	case liftsPeriod || liftsRow:
 		e.Action = "lift"
 	case next.Halted && !old.Halted:
 		e.Action = "halt"
@@ -110,8 +141,11 @@ func BizEvent(old Biz, found bool, next Biz) Event {
 		e.Action = "resume"
 	}
 	e.Before, e.After = Difference(old, next)
-	if next.MaxID == old.MaxID && next.Floor > old.Floor { // a lift that only drops the ranges which nodes hold
-		e.After["at_least"] = value(strconv.FormatInt(next.Floor, 10))
+	switch {
+	case liftsPeriod:
+		lift.Describe(e.Before, e.After)
+	case liftsRow && (next.Pattern != "" || next.MaxID == old.MaxID): // the row does not show the count
+		PeriodLift{To: next.Floor}.Describe(e.Before, e.After)
 	}
 	return e
 }

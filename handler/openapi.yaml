@@ -295,7 +295,7 @@ paths:
   /admin/lift:
     post:
       operationId: liftAll
-      summary: Lift a biz, with exactly one of by, at_least and end_floor
+      summary: Lift a biz, with exactly one of by, at_least, end_floor and resume
       tags: [admin]
       security: *admin
       parameters:
@@ -304,6 +304,7 @@ paths:
         - {name: by, in: query, description: Add this to the highest number on any stripe, schema: {type: integer, format: int64, minimum: 1}}
         - {name: at_least, in: query, description: Issue nothing at or below this number from now on, schema: {type: integer, format: int64, minimum: 0}}
         - {name: end_floor, in: query, description: 'With a biz that has series: let new names start from 1 again', schema: *off}
+        - {name: resume, in: query, description: 'With a biz that has series: end a recovery''s halt, but not for the series that no one has lifted since', schema: *off}
         - *lostStripes
       responses:
         '200': {description: The lift, content: {application/json: {schema: {$ref: '#/components/schemas/LiftReport'}}}}
@@ -629,6 +630,8 @@ components:
               max_id: *int64
               margin: *int64
               fits: {type: boolean, description: A biz whose margin would pass the ceiling is not lifted}
+              halted_series: {type: integer, description: 'After a resume, how many series stay halted'}
+              halted: {type: array, description: The first 100 of those, items: *string}
     Worker:
       type: object
       required: [worker, node, live, owner, last_seen, reserved_until, clock_difference_ms]

@@ -164,7 +164,7 @@ func (s *Store) editRows(tx *gorm.DB, codes []string, edit dao.Edit) error {
 		if next.Parent != old.Parent {
 			born[next.Parent]++
 		}
-		events = append(events, dao.BizEvent(old, found, next))
+		events = append(events, dao.BizEvent(tx.Statement.Context, old, found, next))
 		if found {
 			changed = append(changed, sequence{code, next})
 		} else {

@@ -67,7 +67,7 @@ type periodView struct {
 
 func (a *routes) viewBiz(row dao.Biz, usage bool) bizView {
 	view := bizView{
-		Code: row.Code, MaxID: row.MaxID, Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
+		Code: row.Code, Parent: row.Parent, MaxID: a.Admin.MaxID(row), Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom, Unrecovered: biz.Unrecovered(row),
 		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: opaqueView{row.OpaqueDigits},
 		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, TokenCount: len(row.TokenHashes()), Preload: row.Preload,
@@ -78,9 +78,6 @@ func (a *routes) viewBiz(row dao.Biz, usage bool) bizView {
 	}
 	if biz.HasSeries(row) {
 		view.Series, view.MaxSeries, view.SeriesCount = true, row.MaxSeries, &row.SeriesCount
-	}
-	if row.Parent != "" {
-		view.Parent, view.MaxID = row.Parent, max(row.MaxID, row.Floor)
 	}
 	if usage {
 		view.Usage = a.viewUsage(a.Catalog.Usage(row))
@@ -149,13 +146,21 @@ func (a *routes) getBiz(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	period, err := a.Admin.PresentPeriod(c.Request.Context(), row)
+	views, err := a.viewWithPeriods(c, usage, row)
 	if err == nil {
-		view := a.viewBiz(row, usage)
-		view.Period = periodView{period.Period, period.MaxID}
-		c.JSON(http.StatusOK, view)
+		c.JSON(http.StatusOK, views[0])
 	}
 	return err
+}
+
+func (a *routes) viewWithPeriods(c *gin.Context, usage bool, rows ...dao.Biz) ([]bizView, error) {
+	periods, err := a.Admin.PresentPeriods(c.Request.Context(), rows...)
+	views := make([]bizView, len(rows))
+	for i, row := range rows {
+		views[i] = a.viewBiz(row, usage)
+		views[i].Period = periodView{periods[row.Code].Period, periods[row.Code].MaxID}
+	}
+	return views, err
 }
 
 func (a *routes) decodeOpaque(c *gin.Context) error {
@@ -195,16 +200,17 @@ func (a *routes) listBizs(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	views, err := a.viewWithPeriods(c, usage, rows...)
+	if err != nil {
+		return err
+	}
 	list := struct {
 		Items []bizView `json:"items"`
 		Next  string    `json:"next"`
 		Node  string    `json:"node,omitempty"` // whose usage it is
-	}{Items: make([]bizView, len(rows)), Next: next}
+	}{Items: views, Next: next}
 	if usage {
 		list.Node = a.Name
-	}
-	for i, row := range rows {
-		list.Items[i] = a.viewBiz(row, usage)
 	}
 	c.JSON(http.StatusOK, list)
 	return nil

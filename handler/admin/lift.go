@@ -3,6 +3,7 @@ package admin
 import (
 	"math"
 	"net/http"
+	"slices"
 
 	"github.com/gin-gonic/gin"
 
@@ -19,7 +20,7 @@ type LiftReport struct {
 func (a *routes) lift(c *gin.Context) error {
 	var code string
 	var by int64
-	var dryRun, endFloor, lostStripes bool
+	var dryRun, endFloor, resume, lostStripes bool
 	atLeast := int64(-1)
 	err := parseOptions(c, options{
 		"biz": func(_, text string) error {
@@ -29,6 +30,7 @@ func (a *routes) lift(c *gin.Context) error {
 		"by":           between(&by, 1, 1<<62),
 		"at_least":     between(&atLeast, 0, math.MaxInt64),
 		"end_floor":    flag(&endFloor),
+		"resume":       flag(&resume),
 		"lost_stripes": flag(&lostStripes),
 		"dry_run":      flag(&dryRun),
 	})
@@ -43,15 +45,17 @@ func (a *routes) lift(c *gin.Context) error {
 	}
 	ctx := c.Request.Context()
 	var lift admin.Lift
-	switch {
-	case by > 0 && atLeast < 0 && !endFloor:
+	switch asked := []bool{by > 0, atLeast >= 0, endFloor, resume}; {
+	case len(slices.DeleteFunc(asked, func(is bool) bool { return !is })) != 1:
+		return service.Invalid("give exactly one of by, at_least, end_floor and resume")
+	case by > 0:
 		lift, err = a.Admin.LiftBy(ctx, code, by, lostStripes, dryRun)
-	case by == 0 && atLeast >= 0 && !endFloor:
-		lift, err = a.Admin.LiftAtLeast(ctx, code, atLeast, dryRun)
-	case by == 0 && atLeast < 0 && endFloor:
+	case endFloor:
 		lift, err = a.Admin.EndFloor(ctx, code, dryRun)
+	case resume:
+		lift, err = a.Admin.Resume(ctx, code, dryRun)
 	default:
-		return service.Invalid("give exactly one of by, at_least and end_floor")
+		lift, err = a.Admin.LiftAtLeast(ctx, code, atLeast, dryRun)
 	}
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func New(cfg catalog.Config, view *catalog.Catalog, log *zap.Logger) *Admin {
 func (a *Admin) inputs() biz.Inputs {
 	now, _ := a.cfg.Clock()
 	return biz.Inputs{
-		Now: now, StoreNow: a.cfg.Guard.StoreNow(), DropToken: a.cfg.Random.Number(), NewKey: opaque.NewKey,
+		Now: now, StoreNow: a.cfg.Guard.StoreNow(), CoverMS: a.cfg.Cover.Milliseconds(), DropToken: a.cfg.Random.Number(), NewKey: opaque.NewKey,
 	}
 }
 
@@ -72,10 +72,14 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 		}
 		create.Parent = liveParent(code, rows)
 	}
-	if create.Parent != nil {
-		if err := a.roomForSeries(1); err != nil {
-			return dao.Biz{}, err
-		}
+	if create.Parent == nil {
+		return a.raise(ctx, "biz created", code, create)
+	}
+	if err := a.roomForSeries(1); err != nil {
+		return dao.Biz{}, err
+	}
+	if fields.MaxID != nil && biz.AwaitsLifts(*create.Parent) {
+		return a.raise(ctx, "biz created", code, beforeResume(create, create.Parent))
 	}
 	return a.raise(ctx, "biz created", code, create)
 }
@@ -85,11 +89,13 @@ func (a *Admin) Update(ctx context.Context, code string, fields biz.Fields) (Cha
 	if err := a.checkMode(fields); err != nil {
 		return Changed{}, err
 	}
-	change := a.change
+	var row dao.Biz
+	var err error
 	if fields.MaxID != nil {
-		change = a.raise
+		row, err = a.lift(ctx, "biz changed", code, *fields.MaxID, biz.Update{Fields: fields})
+	} else {
+		row, err = a.change(ctx, "biz changed", code, biz.Update{Fields: fields})
 	}
-	row, err := change(ctx, "biz changed", code, biz.Update{Fields: fields})
 	if err != nil || fields.Halted == nil {
 		return Changed{Biz: row}, err
 	}
@@ -189,19 +195,6 @@ func (a *Admin) List(ctx context.Context, page dao.Page) (rows []dao.Biz, next s
 		rows[i] = biz.Follow(parent, row)
 	}
 	return rows, next, err
-}
-
-// PresentPeriod reads the counter that a biz with a pattern counts on now. For any other, it is empty.
-func (a *Admin) PresentPeriod(ctx context.Context, row dao.Biz) (dao.Counter, error) {
-	p := biz.NewOutput(row.Output).Pattern
-	if p == nil || biz.HasSeries(row) {
-		return dao.Counter{}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, a.cfg.RequestTimeout)
-	defer cancel()
-	now, _ := a.cfg.Clock()
-	counter, err := a.store.Counter(ctx, row.Code, p.At(now).Key)
-	return counter, service.Unavailable("the database", err)
 }
 
 // Count maps an ID of an opaque biz back to its count.

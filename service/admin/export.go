@@ -1,12 +1,14 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/witness"
 )
 
@@ -20,77 +22,97 @@ func (a *Admin) Export(ctx context.Context, prefix string, lostStripes bool, vis
 	if err != nil {
 		return err
 	}
-	witnessed, err := a.witnessed(ctx)
-	if err != nil {
+	e := export{Admin: a, tops: map[dao.Key]int64{}, floors: map[string]dao.Floor{}, dated: map[string]*biz.Output{}, outputs: map[dao.Output]*biz.Output{}}
+	e.now, _ = a.cfg.Clock()
+	if err := e.readWitness(ctx); err != nil {
 		return err
 	}
-	patterned := map[string]bool{}
 	err = service.Walk(ctx, func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
 		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Prefix: prefix, Limit: service.PageSize, WithSeries: true})
 		if err != nil {
 			return nil, err
 		}
-		return rows, raiseToTops(ctx, rows, stripes)
-	}, func(row dao.Biz) error {
-		if row.Pattern != "" {
-			patterned[row.Code] = true
+		for i, row := range rows {
+			rows[i].MaxID = e.maxID(row)
 		}
-		row.MaxID = max(row.MaxID, witnessed.take(row.Counter))
-		return visit(row)
-	})
-	if err == nil && len(patterned) > 0 {
-		err = a.exportPeriods(ctx, witnessed, func(period dao.Counter) error {
-			if !patterned[period.Code] {
-				return nil
-			}
-			return visitPeriod(period)
-		})
+		return rows, raiseToTops(ctx, rows, stripes)
+	}, visit)
+	if err == nil && len(e.dated) > 0 {
+		err = e.periods(ctx, visitPeriod)
 	}
 	return service.Unavailable("the database", err)
 }
 
-func (a *Admin) exportPeriods(ctx context.Context, witnessed tops, visit func(dao.Counter) error) error {
-	err := service.EachPeriod(ctx, a.store, func(period dao.Counter) error {
-		period.MaxID = max(period.MaxID, witnessed.take(period))
-		return visit(period)
-	})
-	// What is left are the periods that a restore has lost.
-	for _, key := range slices.SortedFunc(maps.Keys(witnessed), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		if err == nil && key[1] != "" {
-			err = visit(dao.Counter{Code: key[0], Period: key[1], MaxID: witnessed[key]})
-		}
-	}
-	return err
+// export is one under way.
+type export struct {
+	*Admin
+	now     int64
+	tops    map[dao.Key]int64      // of the counters that are still to come, over all stripes
+	floors  map[string]dao.Floor   // by code: the witness's, and once a row with a pattern has come, what its max_id leaves out
+	dated   map[string]*biz.Output // by code, of the rows with a pattern
+	outputs map[dao.Output]*biz.Output
 }
 
-// tops is the highest number of each counter, by code and period.
-type tops map[[2]string]int64
-
-func (t tops) take(c dao.Counter) int64 {
-	key := [2]string{c.Code, c.Period}
-	defer delete(t, key)
-	return t[key]
-}
-
-// witnessed reads the witness, which after a restore is ahead of every biz that has not reserved since.
-func (a *Admin) witnessed(ctx context.Context) (tops, error) {
-	all := tops{}
-	if a.cfg.Witness == nil {
-		return all, nil
+// readWitness reads what, after a restore, is ahead of every biz that has not reserved since.
+func (e export) readWitness(ctx context.Context) error {
+	if e.cfg.Witness == nil {
+		return nil
 	}
-	err := service.Walk(ctx, a.cfg.Witness.Tops, func(top witness.Top) error {
-		key := [2]string{top.Code, top.Period}
-		all[key] = max(all[key], top.MaxID)
+	err := service.Walk(ctx, e.cfg.Witness.Tops, func(top witness.Top) error {
+		top.Stripe = 0
+		e.tops[top.Key] = max(e.tops[top.Key], top.MaxID)
 		return nil
 	})
-	if err == nil {
-		err = service.Walk(ctx, a.cfg.Witness.Marks, func(known witness.Biz) error {
-			key := [2]string{known.Code, ""}
-			all[key] = max(all[key], known.Floor)
-			return nil
-		})
+	if err != nil {
+		return err
 	}
-	return all, err
+	return service.Walk(ctx, e.cfg.Witness.Marks, func(known witness.Biz) error {
+		e.floors[known.Code] = known.Floor
+		return nil
+	})
+}
+
+// maxID is a row's count, or with a pattern, the floor of its present period. An earlier period's floor goes with that period.
+func (e export) maxID(row dao.Biz) int64 {
+	if row.Pattern == "" {
+		return max(row.MaxID, e.tops[row.Key()], e.floors[row.Code].Highest())
+	}
+	if e.outputs[row.Output] == nil {
+		e.outputs[row.Output] = biz.NewOutput(row.Output)
+	}
+	output := e.outputs[row.Output]
+	floor := output.FloorOf(row).Join(e.floors[row.Code])
+	present := floor.In(output.Order(output.PeriodAt(e.now)))
+	e.dated[row.Code], e.floors[row.Code] = output, floor
+	if floor.Highest() == present {
+		delete(e.floors, row.Code)
+	} else if lifted := (dao.Key{Code: row.Code, Period: output.PeriodAt(floor.Time)}); floor.N > present && !biz.HasSeries(row) {
+		e.tops[lifted] = max(e.tops[lifted], floor.N)
+	}
+	return present
+}
+
+func (e export) periods(ctx context.Context, visit func(dao.Counter) error) error {
+	each := func(period dao.Counter) error {
+		output := e.dated[period.Code]
+		if output == nil || period.Period == "" {
+			return nil
+		}
+		period.MaxID = max(period.MaxID, e.tops[period.Key()], e.floors[period.Code].In(output.Order(period.Period)))
+		delete(e.tops, period.Key())
+		return visit(period)
+	}
+	if err := service.EachPeriod(ctx, e.store, each); err != nil {
+		return err
+	}
+	// What is left are the periods that have no row, such as those that a restore has lost.
+	inOrder := func(a, b dao.Key) int { return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Period, b.Period)) }
+	for _, key := range slices.SortedFunc(maps.Keys(e.tops), inOrder) {
+		if err := each(dao.Counter{Code: key.Code, Period: key.Period}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // raiseToTops gives each row the highest max_id that a stripe, or rule S5, has for it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,9 +29,11 @@ type importer struct {
 	report      Report
 	changes     map[string]biz.Change
 	raised      []dao.Counter
-	repeated    witnessNews // the lifts that the table has already, perhaps from an import that the witness missed
+	lifts       map[string]dao.PeriodLift // by code, one of the periods that the file names
+	repeated    witnessNews               // the lifts that the table has already, perhaps from an import that the witness missed
 	newSeries   int64
 	halts       []string // the bizs that the file halts or resumes
+	resumable   string   // a halted biz whose series the file lifts
 	stillHalted int      // those that a recovery has halted
 }
 
@@ -39,6 +42,7 @@ func (a *Admin) Import(ctx context.Context, rows []biz.Row, dryRun bool, progres
 	ctx, cancel := context.WithTimeout(ctx, BulkTimeout)
 	defer cancel()
 	im := importer{Admin: a, rows: map[string]*biz.Row{}, periods: map[string][]*biz.Row{}, changes: map[string]biz.Change{}, parents: map[string]*dao.Biz{}}
+	im.lifts = map[string]dao.PeriodLift{}
 	codes, done := im.index(rows), 0
 	slices.SortStableFunc(codes, func(a, b string) int { return cmp.Compare(im.turn(a), im.turn(b)) })
 	for chunk := range slices.Chunk(codes, service.PageSize) {
@@ -51,10 +55,13 @@ func (a *Admin) Import(ctx context.Context, rows []biz.Row, dryRun bool, progres
 	if im.stillHalted > 0 {
 		im.note("Bizs that a recovery has halted stay halted: %d. Resume each with `%s`.", im.stillHalted, biz.ResumeCommand("CODE"))
 	}
+	if im.resumable != "" {
+		im.note("Once its series are lifted, resume the biz with `idmint biz lift %s --resume`.", im.resumable)
+	}
 	if err := cmp.Or(im.errs.Err(), a.roomForSeries(im.newSeries)); err != nil || dryRun {
 		return im.report, err
 	}
-	err := a.changeAll(ctx, im.changes, im.raised, func(done int) { progress("write", done, len(im.changes)) })
+	err := a.changeAll(dao.WithPeriodLifts(ctx, im.lifts), im.changes, im.raised, func(done int) { progress("write", done, len(im.changes)) })
 	if refused, ok := errors.AsType[*refusedChange](err); ok {
 		err = biz.LineErrors{{Line: im.rows[refused.code].Line, Detail: refused.detail}}.Err()
 	}
@@ -144,10 +151,19 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 	if err != nil {
 		return err
 	}
+	present, err := im.PresentPeriods(ctx, slices.Collect(maps.Values(stored))...)
+	if err != nil {
+		return err
+	}
 	for _, code := range codes {
 		old, found := stored[code]
 		old.Code = code
-		change := biz.Import{Row: im.rows[code], Pinned: pins[code], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0}
+		var halted *dao.Biz
+		if im.rows[code].MaxID != nil || len(im.periods[code]) > 0 {
+			halted = haltedParent(code, stored)
+		}
+		line := biz.Import{Row: im.rows[code], Pinned: pins[code], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0, IsCure: halted != nil}
+		change := beforeResume(line, halted)
 		next, err := biz.Apply(old, found, change, im.inputs())
 		if err != nil {
 			im.errs.Add(im.rows[code].Line, service.Detail(err))
@@ -156,6 +172,9 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 		lifted, err := im.checkPeriods(ctx, next, found)
 		if err != nil {
 			return err
+		}
+		if count, is := present[code]; is && im.MaxID(next) > im.MaxID(old) {
+			im.lifts[code], lifted = dao.PeriodLift{Period: count.Period, From: max(count.MaxID, im.MaxID(old)), To: im.MaxID(next)}, true
 		}
 		if biz.HasSeries(next) {
 			im.parents[code] = new(next)
@@ -174,6 +193,9 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 		}
 		if biz.Unrecovered(next) {
 			im.stillHalted++
+		}
+		if halted != nil {
+			im.resumable = halted.Code
 		}
 		im.count(old, next, found && !old.Deleted, lifted)
 	}

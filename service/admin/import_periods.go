@@ -35,7 +35,9 @@ func (im *importer) checkPeriods(ctx context.Context, parent dao.Biz, found bool
 		}
 		// A period that is high enough is written too, since a node may be about to give numbers back (rule S4).
 		im.raised = append(im.raised, dao.Counter{Code: parent.Code, Period: row.Period, MaxID: *row.MaxID})
-		lifted = lifted || *row.MaxID > stored[row.Period]
+		if raises := *row.MaxID > stored[row.Period]; raises || !lifted {
+			im.lifts[parent.Code], lifted = dao.PeriodLift{Period: row.Period, From: stored[row.Period], To: *row.MaxID}, raises
+		}
 	}
 	return lifted, nil
 }

@@ -28,12 +28,13 @@ type Change struct {
 
 func (im *importer) count(old, next dao.Biz, exists, periodLifted bool) {
 	row, report := im.rows[old.Code], &im.report
-	if row.MaxID != nil && *row.MaxID < old.MaxID {
+	if row.MaxID != nil && *row.MaxID < im.MaxID(old) {
 		report.Kept++
 	}
+	maxID := im.MaxID(next)
 	// To an admin, a biz whose held ranges are dropped is still the same.
-	old.Floor, old.DropGeneration, old.Features = next.Floor, next.DropGeneration, next.Features
-	change := Change{Line: row.Line, Code: old.Code, Action: "update", MaxID: next.MaxID}
+	old.Floor, old.FloorTime, old.DropGeneration, old.Features = next.Floor, next.FloorTime, next.DropGeneration, next.Features
+	change := Change{Line: row.Line, Code: old.Code, Action: "update", MaxID: maxID}
 	switch {
 	case !exists:
 		change.Action, report.Created = "create", report.Created+1
@@ -47,6 +48,9 @@ func (im *importer) count(old, next dao.Biz, exists, periodLifted bool) {
 	}
 	if exists {
 		before, after := dao.Difference(old, next)
+		if periodLifted {
+			im.lifts[old.Code].Describe(before, after)
+		}
 		change.Before, _ = json.Marshal(before) // which holds valid JSON
 		change.After, _ = json.Marshal(after)
 	}

@@ -39,6 +39,14 @@ func (a *Admin) followed(ctx context.Context, row dao.Biz) dao.Biz {
 	return biz.Follow(parent, row)
 }
 
+func (a *Admin) eachPageOfSeries(ctx context.Context, parent string, visit func([]dao.Biz) error) error {
+	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
+		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Parent: parent, Limit: service.PageSize})
+		return rows, service.Unavailable("the database", err)
+	}
+	return service.Pages(ctx, list, visit)
+}
+
 // EndFloor lets the new series of a biz start from 1 again. Those that exist keep the floor, which is written into
 // them first. It is safe to interrupt and to repeat.
 func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, error) {
@@ -50,11 +58,7 @@ func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, e
 	if err := a.try(ctx, parent.Code, end); err != nil || dryRun {
 		return lift, err
 	}
-	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
-		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Parent: parent.Code, Limit: service.PageSize})
-		return rows, service.Unavailable("the database", err)
-	}
-	err = service.Pages(ctx, list, func(rows []dao.Biz) error {
+	err = a.eachPageOfSeries(ctx, parent.Code, func(rows []dao.Biz) error {
 		changes := map[string]biz.Change{}
 		var kept witnessNews
 		for _, row := range rows {

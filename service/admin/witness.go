@@ -7,6 +7,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/witness"
 )
@@ -21,13 +22,13 @@ type witnessNews struct {
 func (n *witnessNews) add(table dao.Table, row dao.Biz) {
 	n.bizs = append(n.bizs, heal.Known(row))
 	if table.Foreign() && row.MaxID > 0 { // which keeps no floor
-		n.tops = append(n.tops, witness.Top{Counter: witness.Counter{Code: row.Code}, MaxID: row.MaxID})
+		n.tops = append(n.tops, witness.Top{Key: dao.Key{Code: row.Code}, MaxID: row.MaxID})
 	}
 }
 
 func (n *witnessNews) addPeriods(periods []dao.Counter) {
 	for _, p := range periods {
-		n.tops = append(n.tops, witness.Top{Counter: witness.Counter{Code: p.Code, Period: p.Period}, MaxID: p.MaxID})
+		n.tops = append(n.tops, witness.Top{Key: p.Key(), MaxID: p.MaxID})
 	}
 }
 
@@ -65,5 +66,5 @@ func (a *Admin) endFloorInWitness(ctx context.Context, parent dao.Biz) error {
 	if err != nil {
 		return err
 	}
-	return a.cfg.Witness.EndFloor(ctx, identity, parent.Code, heal.Known(parent).Marks)
+	return a.cfg.Witness.EndFloor(ctx, identity, parent.Code, biz.FloorOf(parent))
 }

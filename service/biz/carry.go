@@ -7,7 +7,10 @@ import (
 )
 
 // Raise carries over a top, and a floor, that another store knows of. A biz that the table lacks gets a tombstone.
-type Raise struct{ To, Floor, FloorTime int64 }
+type Raise struct {
+	To    int64
+	Floor dao.Floor
+}
 
 func (r Raise) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	if !found {
@@ -19,19 +22,9 @@ func (r Raise) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 
 // Of is a row with the top and the floor.
 func (r Raise) Of(row dao.Biz) dao.Biz {
-	if LacksFloor(row, r.Floor, r.FloorTime) {
-		row.Floor = max(row.Floor, r.Floor)
-		if row.Pattern != "" || UnknownOutput(row) { // any other's is what a recovery counts from (rule R2)
-			row.FloorTime = max(row.FloorTime, r.FloorTime)
-		}
-	}
-	row.MaxID = max(row.MaxID, r.To, r.Floor)
+	row = withFloor(row, r.Floor)
+	row.MaxID = max(row.MaxID, r.To)
 	return row
-}
-
-// LacksFloor reports whether a row has lost a lift: its floor is lower, or reaches fewer periods.
-func LacksFloor(row dao.Biz, floor, floorTime int64) bool {
-	return floor > row.Floor || (floor > 0 && row.Pattern != "" && floorTime > row.FloorTime)
 }
 
 // IsLost reports whether a row stands for a biz that the database has lost, and no admin has deleted since.

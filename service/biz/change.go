@@ -18,6 +18,8 @@ type proposal struct {
 	dao.Biz
 	// drop outdates the ranges that nodes hold, for a reason that the row does not show.
 	drop bool
+	// dropToken, unless nil, stands for that of the Inputs.
+	dropToken *int64
 	// resumes is true of a lift that an operator gave for this very biz, with a number.
 	resumes bool
 	// endsFloor lowers the max_id of a biz with series, which issues nothing itself.
@@ -27,17 +29,9 @@ type proposal struct {
 // Inputs is what a change needs from the world.
 type Inputs struct {
 	Now, StoreNow int64                              // in Unix milliseconds, by this machine's clock and by the database's
+	CoverMS       int64                              // segment.cover
 	DropToken     int64                              // a random number of 63 bits
 	NewKey        func(stride, residue int64) string // for a new opaque biz
-}
-
-// floorTime is that of a row after a lift. With a pattern, it must reach the period that this node counts in.
-// Otherwise it stays: a recovery counts from it, so a lift between a restore and its recovery must not move it (rule R2).
-func (in Inputs) floorTime(row dao.Biz) int64 {
-	if row.Pattern == "" {
-		return row.FloorTime
-	}
-	return max(row.FloorTime, in.Now, in.StoreNow)
 }
 
 // Apply is the row that a change makes of an old one. Whatever the change:
@@ -57,7 +51,7 @@ func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 		return next, nil
 	}
 	if next.MaxID < old.MaxID {
-		return old, service.Invalid("max_id can only be raised, and is already %d; a lower one would repeat IDs", old.MaxID)
+		return old, onlyRaised(old.MaxID)
 	}
 	if found && !UnknownOutput(old) && next.Output != old.Output {
 		return old, outputIsFixed(old)
@@ -71,6 +65,7 @@ func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 	stateChanged := next.Deleted != old.Deleted || next.Halted != old.Halted || next.Mode != old.Mode
 	if proposed.drop || !found || stateChanged || next.MaxID > old.MaxID {
 		next.DropGeneration = in.DropToken
+		assign(&next.DropGeneration, proposed.dropToken)
 		if found && next.DropGeneration == old.DropGeneration {
 			next.DropGeneration ^= 1
 		}

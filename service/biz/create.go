@@ -49,21 +49,33 @@ func (c Create) edit(tombstone dao.Biz, found bool, in Inputs) (proposal, error)
 		return proposal{}, service.Invalid("%v", p.Slip())
 	}
 
+	return proposal{Biz: c.start(row, tombstone, found, in)}, nil
+}
+
+// start gives a new row its max_id and floor.
+func (c Create) start(row, tombstone dao.Biz, found bool, in Inputs) dao.Biz {
 	var given int64
 	assign(&given, c.MaxID)
-	row.MaxID, row.Floor, row.FloorTime = max(given, tombstone.MaxID, tombstone.RewoundFrom), tombstone.Floor, tombstone.FloorTime
+	given = max(given, tombstone.RewoundFrom)
+	row.MaxID, row.Floor, row.FloorTime = tombstone.MaxID, tombstone.Floor, tombstone.FloorTime
 	if !found {
 		row.FloorTime = in.StoreNow
 	}
-	if has(tombstone.Features, featureUnlifted) {
+	unlifted := has(tombstone.Features, featureUnlifted)
+	if row.Pattern != "" && !unlifted { // a number that is given is for the present period (rule R6)
+		return in.liftPeriod(row, given, tombstone.RewoundFrom > 0)
+	}
+	row.MaxID = max(row.MaxID, given)
+	if unlifted {
 		row = c.finishLift(row, tombstone)
 	}
-	// A pattern's row does not show how far the present period has counted, so a number that is given
-	// holds for that period even if it is no higher than the tombstone's (rule R6).
-	if !found || row.MaxID > max(tombstone.MaxID, row.Floor) || (row.Pattern != "" && max(given, row.MaxID-tombstone.Floor) > 0) {
-		row.Floor, row.FloorTime = row.MaxID, in.floorTime(row)
+	switch {
+	case row.Pattern != "" && (given > 0 || row.MaxID > tombstone.Floor):
+		return in.liftPeriod(row, row.MaxID, true)
+	case !found || row.MaxID > max(tombstone.MaxID, row.Floor):
+		row.Floor = row.MaxID
 	}
-	return proposal{Biz: row}, nil
+	return row
 }
 
 // checkOutput guards a code whose output the table does not know (rule R6). Apply guards the others.

@@ -26,6 +26,7 @@ type Import struct {
 	Pinned     string   // as in Create
 	Under      *dao.Biz // Create's Parent
 	HasPeriods bool     // the file raises periods of this biz too
+	IsCure     bool     // it is a series whose parent AwaitsLifts
 }
 
 func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
@@ -46,6 +47,9 @@ func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	}
 	if im.Parent != "" { // a listing shows the parent's fields too
 		fields = Fields{MaxID: fields.MaxID}
+	}
+	if exists && old.Pattern != "" && !im.IsCure && fields.MaxID != nil && (*fields.MaxID == old.MaxID || *fields.MaxID == old.Floor) {
+		fields.MaxID = nil // the file repeats a start that the biz has taken, perhaps for an earlier period
 	}
 	// A ceiling may have been lowered below max_id, which the rules allow only as a later change.
 	lowered := fields.Ceiling != nil && fields.MaxID != nil && *fields.MaxID > *fields.Ceiling

@@ -56,6 +56,8 @@ type Remedy struct {
 	From, To int64 // the count that the biz is known to have reached, and its new max_id
 	Rate     int64 // for ByRate, in numbers a second
 	At       int64 // the database's time
+	// Ahead is the next period of a pattern, if nodes may have reserved for that (rule B7). It is lifted to To as well.
+	Ahead string
 }
 
 // Remedy lifts a biz by rate × (now − floor_time). No reservation writes floor_time, so the backup's age
@@ -79,6 +81,9 @@ func (l Loss) Remedy(row dao.Biz, reach Reach) Remedy {
 		remedy.Basis, remedy.To, remedy.Rate = ByRate, to+int64(estimate), int64(min(rate, 1<<62))
 	case l.Span > 0:
 		remedy.Basis, remedy.To = ByEstimate, reach.Known+int64(estimate)
+	}
+	if begins, soon := reservedAhead(row, l.Now, int64(l.Cover*1000)); soon && remedy.Basis != Halt {
+		remedy.Ahead = NewOutput(row.Output).PeriodAt(begins)
 	}
 	return remedy
 }
@@ -118,7 +123,7 @@ func (l Loss) Estimate(row dao.Biz, reach Reach) float64 {
 	if l.Span == 0 {
 		return 0
 	}
-	maxStep := cmp.Or(NewOutput(row.Output).Limit(row, "", 0).MaxStep, dao.DefaultMaxStep)
+	maxStep := cmp.Or(NewOutput(row.Output).Limit(row, "").MaxStep, dao.DefaultMaxStep)
 	if row.AutoStep {
 		maxStep = max(maxStep, min(row.HintSize, Room(row, reach.Own)/1000))
 	}

@@ -57,8 +57,8 @@ func checkSeriesField(p *pattern.Pattern, series bool) error {
 	return nil
 }
 
-// Limit gives a row the limits that hold for one of its counters: its own, or that of the period of a time.
-func (o *Output) Limit(row dao.Biz, period string, at int64) dao.Biz {
+// Limit gives a row the limits that hold for one of its counters: its own, or that of a period.
+func (o *Output) Limit(row dao.Biz, period string) dao.Biz {
 	if o.Capacity < math.MaxInt64 {
 		// One node must not take, or lose in a crash, much of a small space.
 		most := max(o.Capacity/100, 1)
@@ -67,8 +67,8 @@ func (o *Output) Limit(row dao.Biz, period string, at int64) dao.Biz {
 	switch {
 	case o.Broken != nil || (o.Pattern != nil) != (period != ""):
 		row.Ceiling = 0 // this counter is not the biz's, and issues nothing
-	case o.Pattern != nil && row.Floor > 0 && !o.Pattern.Reaches(row.FloorTime, at):
-		row.Floor = 0
+	case o.Pattern != nil && max(row.MaxID, row.Floor) > 0:
+		row.Floor = o.FloorOf(row).In(o.Order(period))
 	}
 	return row
 }

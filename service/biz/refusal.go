@@ -15,6 +15,9 @@ func Refusal(row dao.Biz) error {
 	switch {
 	case row.Deleted:
 		return Unknown(row.Code)
+	case Unrecovered(row) && (HasSeries(row) || row.ParentGeneration != 0):
+		return service.Fail(service.ErrHalted, "biz %q is halted because a recovery could not lift it; an admin can lift each series, and run `idmint biz lift %[1]s --resume`, "+
+			"or give them all one floor with `%s`", row.Code, ResumeCommand(row.Code))
 	case Unrecovered(row):
 		return service.Fail(service.ErrHalted, "biz %q is halted because a recovery could not lift it; an admin can resume it with `%s`", row.Code, ResumeCommand(row.Code))
 	case row.Features == dao.FeatureNullMaxID:

@@ -98,22 +98,15 @@ func Follow(parent, row dao.Biz) dao.Biz {
 	next.Parent, next.ParentGeneration, next.Deleted = parent.Code, parent.Generation, parent.Deleted || !HasSeries(parent)
 	// A change of either row drops what nodes hold.
 	next.DropGeneration, next.ParentDrop = row.DropGeneration^row.ParentDrop^parent.DropGeneration, parent.DropGeneration
-	next.Floor, next.FloorTime = bothFloors(parent, row)
 	if !unborn {
 		next.Output = row.Output
 	}
-	return next
-}
-
-// bothFloors is a floor that is as high as two, and with a pattern, reaches as many periods.
-func bothFloors(a, b dao.Biz) (floor, floorTime int64) {
-	switch {
-	case b.Floor <= 0:
-		return a.Floor, a.FloorTime
-	case a.Floor <= 0:
-		return b.Floor, b.FloorTime
+	next.Floor, next.FloorTime = row.Floor, row.FloorTime
+	lifted := withFloor(next, FloorOf(parent))
+	if next.Pattern == "" { // whose max_id is a count, which a write compares
+		lifted.MaxID = next.MaxID
 	}
-	return max(a.Floor, b.Floor), max(a.FloorTime, b.FloorTime)
+	return lifted
 }
 
 // TooManySeries reports whether a series is unborn, and its parent takes no more.
@@ -147,9 +140,13 @@ func (c Create) series(tombstone dao.Biz, found bool, in Inputs) (proposal, erro
 	tombstone.Halted = false // Apply puts a recovery's halt back
 	row := FirstRow(Follow(*c.Parent, tombstone))
 	row.ParentGeneration = 0
-	if c.MaxID != nil && *c.MaxID > 0 {
+	switch {
+	case c.MaxID == nil || *c.MaxID <= 0:
+	case row.Pattern != "":
+		row = in.liftPeriod(row, *c.MaxID, false)
+	default:
 		row.MaxID = max(row.MaxID, *c.MaxID)
-		row.Floor, row.FloorTime = row.MaxID, in.floorTime(row)
+		row.Floor = row.MaxID
 	}
 	return proposal{Biz: row}, c.check(row)
 }
@@ -187,18 +184,13 @@ func checkSeries(row dao.Biz) error {
 type KeepFloor struct{ Of dao.Biz }
 
 // Changes reports whether a series lacks the floor.
-func (k KeepFloor) Changes(row dao.Biz) bool {
-	floor, floorTime := bothFloors(k.Of, row)
-	return floor != row.Floor || (row.Pattern != "" && floorTime != row.FloorTime)
-}
+func (k KeepFloor) Changes(row dao.Biz) bool { return LacksFloor(row, FloorOf(k.Of)) }
 
 func (k KeepFloor) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	if !found || row.Parent != k.Of.Code {
 		return proposal{}, Unknown(row.Code)
 	}
-	row.Floor, row.FloorTime = bothFloors(k.Of, row)
-	row.MaxID = max(row.MaxID, row.Floor)
-	return proposal{Biz: row}, nil
+	return proposal{Biz: withFloor(row, FloorOf(k.Of))}, nil
 }
 
 // EndFloor lets new series start from 1 again. Every series that has a row must have taken KeepFloor first.

@@ -22,20 +22,33 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if err != nil {
 		return proposal{}, err
 	}
-	lifts, resumes := u.MaxID != nil, false
-	if lifts {
-		row.MaxID, row.Floor, row.FloorTime = *u.MaxID, *u.MaxID, in.floorTime(old)
+	rewound := old.RewoundFrom > 0
+	if u.MaxID == nil && rewound && !row.Halted {
+		return proposal{}, mustPassRewind(old)
 	}
-	switch {
-	case old.RewoundFrom == 0 || row.MaxID < old.MaxID:
-	case lifts && row.MaxID >= old.RewoundFrom: // the lift that a rewind asks for ends its halt
-		row.RewoundFrom, row.Halted, resumes = 0, u.Halted != nil && *u.Halted, true
-	case lifts || !row.Halted:
-		return proposal{}, service.Invalid("the database went back in time, and this biz had reached at least %d; lift max_id well above that, with `%s`",
-			old.RewoundFrom, ResumeCommand(old.Code))
+	if u.MaxID == nil {
+		return proposal{Biz: row}, nil
 	}
-	// The row of a biz with a pattern does not show how far its present period has counted.
-	return proposal{Biz: row, drop: lifts && row.Pattern != "", resumes: resumes}, nil
+
+	n := *u.MaxID
+	switch lowest := in.presentFloor(old); {
+	case n < old.RewoundFrom:
+		return proposal{}, mustPassRewind(old)
+	case n < lowest:
+		return proposal{}, onlyRaised(lowest)
+	case rewound: // the lift that a rewind asks for ends its halt
+		row.RewoundFrom, row.Halted = 0, u.Halted != nil && *u.Halted
+	}
+	if row.Pattern != "" { // whose row does not show how far the present period has counted
+		return proposal{Biz: in.liftPeriod(row, n, rewound), drop: true, resumes: rewound}, nil
+	}
+	row.MaxID, row.Floor = n, n
+	return proposal{Biz: row, resumes: rewound}, nil
+}
+
+func mustPassRewind(row dao.Biz) error {
+	return service.Invalid("the database went back in time, and this biz had reached at least %d; lift max_id well above that, with `%s`",
+		row.RewoundFrom, ResumeCommand(row.Code))
 }
 
 // Merge is Update from a file. It takes a max_id that is not above the row's. That still becomes the
@@ -45,7 +58,7 @@ type Merge struct{ Fields }
 
 func (m Merge) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	old.RewoundFrom = 0 // so that the other fields are taken. Apply puts the halt back
-	if m.MaxID == nil || *m.MaxID < 0 || *m.MaxID > old.MaxID {
+	if m.MaxID == nil || *m.MaxID < 0 || *m.MaxID > in.presentFloor(old) {
 		return Update(m).edit(old, found, in)
 	}
 	floor := *m.MaxID
@@ -61,11 +74,11 @@ func (m Merge) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 type AtLeast struct{ N int64 }
 
 func (a AtLeast) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
-	if a.N < old.RewoundFrom {
-		return Update{Fields{MaxID: new(max(a.N, min(old.MaxID, old.RewoundFrom-1)))}}.edit(old, found, in) // which says why not
-	}
-	if old.RewoundFrom == 0 && old.Pattern == "" {
+	switch {
+	case a.N < old.RewoundFrom:
+		return proposal{}, mustPassRewind(old)
+	case old.RewoundFrom == 0 && old.Pattern == "":
 		return Merge{Fields{MaxID: &a.N}}.edit(old, found, in)
 	}
-	return Update{Fields{MaxID: new(max(a.N, old.MaxID))}}.edit(old, found, in)
+	return Update{Fields{MaxID: new(max(a.N, in.presentFloor(old)))}}.edit(old, found, in)
 }

@@ -248,7 +248,7 @@ func (c *counter) Observe(row dao.Biz) dao.Biz {
 // Under implements reserve.View.
 func (c *counter) Under(marks witness.Marks) (floor int64, closed bool) {
 	output := c.entry.view.Load().output
-	floor = output.Limit(dao.Biz{Floor: marks.Floor, FloorTime: marks.FloorTime}, c.period, c.at).Floor
+	floor = marks.In(output.Order(c.period))
 	if marks.OpenFrom != "" && output.Pattern != nil && c.period != "" {
 		closed = output.Pattern.Order(c.period) < marks.OpenFrom
 	}
@@ -260,7 +260,7 @@ func (c *counter) Rewound(problem error) {
 	if c.entry.view.Load().dismissed || c.entry.evicted() {
 		problem = nil
 	}
-	c.entry.catalog.troubles.noteRewind(c.entry.bizCode(), witness.Counter{Code: c.reserver.Code(), Period: c.period}.String(), problem)
+	c.entry.catalog.troubles.noteRewind(c.entry.bizCode(), dao.Key{Code: c.reserver.Code(), Period: c.period}.String(), problem)
 	if problem != nil {
 		c.entry.catalog.cfg.Heal()
 	}
@@ -275,4 +275,4 @@ func (e *entry) Report(o service.Outcome) {
 	e.touch()
 }
 
-func (c *counter) limit(v *view) dao.Biz { return v.output.Limit(v.row, c.period, c.at) }
+func (c *counter) limit(v *view) dao.Biz { return v.output.Limit(v.row, c.period) }

@@ -43,7 +43,7 @@ type Entry struct {
 // Reach is how far the biz has counted.
 func (e *Entry) Reach() biz.Reach {
 	reach := biz.Reach{Own: max(e.Row.MaxID, e.ownPeriod, e.series, 0)}
-	reach.Known = max(reach.Own, e.Top, e.Marks.Floor, e.Row.RewoundFrom)
+	reach.Known = max(reach.Own, e.Top, e.Marks.Highest(), e.Row.RewoundFrom)
 	for _, period := range e.Behind {
 		reach.Known = max(reach.Known, period.MaxID)
 	}
@@ -71,7 +71,7 @@ func Take(ctx context.Context, from Sources) ([]*Entry, error) {
 	}
 	var all []*Entry
 	for _, code := range slices.Sorted(maps.Keys(t.entries)) {
-		if e := t.finish(code); e.Found || e.Top > 0 || e.Marks.Floor > 0 || len(e.Periods) > 0 {
+		if e := t.finish(code); e.Found || e.Top > 0 || e.Marks.Highest() > 0 || len(e.Periods) > 0 {
 			all = append(all, e)
 			t.addToParent(e)
 		}
@@ -87,12 +87,12 @@ func (t tally) addToParent(e *Entry) {
 
 // Lags reports whether another store knows of a higher count, or floor, than Main.
 func (e *Entry) Lags() bool {
-	return e.Top > max(e.Row.MaxID, 0) || len(e.Behind) > 0 || biz.LacksFloor(e.Row, e.Marks.Floor, e.Marks.FloorTime)
+	return e.Top > max(e.Row.MaxID, 0) || len(e.Behind) > 0 || biz.LacksFloor(e.Row, e.Marks.Floor)
 }
 
 // Raise is the change that gives Main all that other stores know, but for periods.
 func (e *Entry) Raise() biz.Raise {
-	return biz.Raise{To: e.Top, Floor: e.Marks.Floor, FloorTime: e.Marks.FloorTime}
+	return biz.Raise{To: e.Top, Floor: e.Marks.Floor}
 }
 
 // Raised is the row with that, and nothing else changed.
@@ -192,7 +192,7 @@ func (t tally) covered(code string) (count int64) {
 		if biz.Unrecovered(e.Row) {
 			return math.MaxInt64
 		}
-		count = max(count, e.Row.Floor)
+		count = max(count, biz.FloorOf(e.Row).Highest())
 	}
 	return count
 }

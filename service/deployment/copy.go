@@ -157,7 +157,7 @@ func (c *Copy) source(ctx context.Context) (map[string]dao.Biz, error) {
 		return nil, err
 	}
 	return rows, service.Walk(ctx, c.Witness.Marks, func(known witness.Biz) error {
-		raise(known.Code, known.Floor)
+		raise(known.Code, known.Highest())
 		return nil
 	})
 }

@@ -54,7 +54,7 @@ func TestAnAdoptionFencesOutWritesUnderTheOldSettings(t *testing.T) {
 	check.OK(t, adoption.Run(t.Context()))
 
 	check.Fails(t, "a write under the old fence", b.SwapMaxID(t.Context(), "old", b.Row().Counter, 80, dao.Hint{}), dao.ErrConflict)
-	known, _ := witness.New(b).Read(t.Context(), witness.Counter{Code: memnode.Code}, "")
+	known, _ := witness.New(b).Read(t.Context(), dao.Key{Code: memnode.Code}, "")
 	check.Is(t, "the witness's top", known.MaxID, 70)
 	stored, _ := b.Settings(t.Context())
 	roster, _ := b.Roster(t.Context())

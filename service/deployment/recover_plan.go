@@ -88,8 +88,9 @@ func seriesWarnings(d diagnosis, entries []*census.Entry) []string {
 	if !some || !d.names(databaseStore) || d.witnessed {
 		return nil
 	}
-	return []string{"A biz with series is halted, since the backup may lack some of them. Lift it above the count of every series, and take a new backup. " +
-		"That is a floor for future names too; if the names are dates, end it once those days are past, with `idmint biz lift CODE --end-floor`."}
+	return []string{"A biz with series is halted, since the backup may lack some of them. Lift each series that was used, by name or with an import, " +
+		"and run `idmint biz lift CODE --resume`. Or lift the biz above the count of every series. That is a floor for future names too; " +
+		"if the names are dates, end it once those days are past, with `idmint biz lift CODE --end-floor`. Then take a new backup."}
 }
 
 func (p RecoveryPlan) count(matches func(Outcome) bool) (n int) {

@@ -69,7 +69,12 @@ func lacks(table dao.Table, e *census.Entry) string {
 func (a *Adoption) write(ctx context.Context, entries []*census.Entry, changes map[string]biz.Change) error {
 	var periods []dao.Counter
 	for _, e := range entries {
-		periods = append(periods, e.Behind...)
+		raised := slices.Clone(e.Behind)
+		if lift, is := changes[e.Row.Code].(biz.Recover); is && lift.Ahead != "" {
+			raised = slices.DeleteFunc(raised, func(c dao.Counter) bool { return c.Period == lift.Ahead })
+			raised = append(raised, dao.Counter{Code: e.Row.Code, Period: lift.Ahead, MaxID: lift.To})
+		}
+		periods = append(periods, raised...)
 	}
 	in := biz.Inputs{DropToken: a.Random.Number()}
 	return changeAll(ctx, a.Databases[0], slices.Sorted(maps.Keys(changes)), periods, func(old dao.Biz, found bool) (dao.Biz, error) {

@@ -49,13 +49,13 @@ func (l *lifting) liftFloors(ctx context.Context) error {
 	lacking := func(page []witness.Biz) ([]witness.Biz, error) {
 		rows, err := service.ReadBizs(ctx, l.Stripes[0], each(page, codeOf))
 		return slices.DeleteFunc(slices.Clone(page), func(known witness.Biz) bool {
-			return !biz.LacksFloor(rows[known.Code], known.Floor, known.FloorTime)
+			return !biz.LacksFloor(rows[known.Code], known.Floor)
 		}), err
 	}
 	return mend(ctx, l.Live, l.Witness.Marks, lacking, func(_, found []witness.Biz) error {
 		raises := map[string]biz.Raise{}
 		for _, known := range found {
-			raises[known.Code] = biz.Raise{Floor: known.Floor, FloorTime: known.FloorTime}
+			raises[known.Code] = biz.Raise{Floor: known.Floor}
 		}
 		return l.raise(ctx, raises)
 	})
@@ -96,14 +96,14 @@ func (l *lifting) liftCounters(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		var closed []witness.Counter
+		var closed []dao.Key
 		for _, top := range page {
 			row, found := rows[top.Code]
 			periods.see(row, top.Period)
-			if counts[top.Counter] < top.MaxID {
+			if counts[top.Key] < top.MaxID {
 				lags = append(lags, lag{top, row, found})
 			} else if periods.isClosed(row, top.Period) {
-				closed = append(closed, top.Counter)
+				closed = append(closed, top.Key)
 			}
 		}
 		return lags, l.Witness.Forget(ctx, l.Identity, closed, nil)
@@ -116,21 +116,21 @@ func (l *lifting) liftCounters(ctx context.Context) error {
 }
 
 // read finds how far the database has some counters. Every stripe reserves above stripe 0, so that counts for all.
-func (l *lifting) read(ctx context.Context, tops []witness.Top) (rows map[string]dao.Biz, counts map[witness.Counter]int64, err error) {
+func (l *lifting) read(ctx context.Context, tops []witness.Top) (rows map[string]dao.Biz, counts map[dao.Key]int64, err error) {
 	rows, err = service.ReadBizs(ctx, l.Stripes[0], distinct(each(tops, func(top witness.Top) string { return top.Code })))
 	if err != nil {
 		return nil, nil, err
 	}
-	counts = map[witness.Counter]int64{}
-	var periods []witness.Counter
+	counts = map[dao.Key]int64{}
+	var periods []dao.Key
 	onStripe := map[int][]string{}
 	for _, top := range tops {
 		if top.Period != "" {
-			periods = append(periods, top.Counter)
+			periods = append(periods, top.Key)
 			continue
 		}
-		counts[top.Counter] = rows[top.Code].MaxID
-		if k := l.stripeFor(ctx, top.Counter); k > 0 {
+		counts[top.Key] = rows[top.Code].MaxID
+		if k := l.stripeFor(ctx, top.Key); k > 0 {
 			onStripe[k] = append(onStripe[k], top.Code)
 		}
 	}
@@ -140,7 +140,7 @@ func (l *lifting) read(ctx context.Context, tops []witness.Top) (rows map[string
 			return nil, nil, err
 		}
 		for code, row := range own {
-			c := witness.Counter{Code: code, Stripe: k}
+			c := dao.Key{Code: code, Stripe: k}
 			counts[c] = max(counts[c], row.MaxID)
 		}
 	}
@@ -150,7 +150,7 @@ func (l *lifting) read(ctx context.Context, tops []witness.Top) (rows map[string
 }
 
 // stripeFor is the counter's own stripe, or 0 if this node cannot use that.
-func (l *lifting) stripeFor(ctx context.Context, c witness.Counter) int {
+func (l *lifting) stripeFor(ctx context.Context, c dao.Key) int {
 	if c.Stripe >= len(l.Stripes) {
 		return 0
 	}
@@ -180,7 +180,7 @@ func (l *lifting) lift(ctx context.Context, lags []lag) error {
 }
 
 func (l *lifting) swap(ctx context.Context, lag lag) error {
-	k := l.stripeFor(ctx, lag.Counter)
+	k := l.stripeFor(ctx, lag.Key)
 	fence, err := l.gate.StripeFence(ctx, k)
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ func mend[T, D any](ctx context.Context, live bool,
 }
 
 // periodsOf reads the max_id of some periods. One that has no row is left out.
-func (r Records) periodsOf(ctx context.Context, wanted []witness.Counter) (map[witness.Counter]int64, error) {
+func (r Records) periodsOf(ctx context.Context, wanted []dao.Key) (map[dao.Key]int64, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
@@ -62,9 +62,9 @@ func (r Records) periodsOf(ctx context.Context, wanted []witness.Counter) (map[w
 	rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Counter, error) {
 		return r.Stripes[0].PeriodsOf(ctx, distinct(codes), distinct(periods))
 	})
-	counts := make(map[witness.Counter]int64, len(rows))
+	counts := make(map[dao.Key]int64, len(rows))
 	for _, row := range rows {
-		counts[witness.Counter{Code: row.Code, Period: row.Period}] = row.MaxID
+		counts[row.Key()] = row.MaxID
 	}
 	return counts, err
 }

@@ -19,9 +19,7 @@ func Known(row dao.Biz) witness.Biz {
 	if row.Parent == "" {
 		known.Output = biz.Hash(row.Output)
 	}
-	if row.Floor > 0 {
-		known.Floor, known.FloorTime = row.Floor, row.FloorTime
-	}
+	known.Floor = biz.FloorOf(row)
 	return known
 }
 
@@ -61,7 +59,7 @@ func (r Records) FillWitness(ctx context.Context) error {
 		var tops []witness.Top
 		for _, c := range page {
 			if !periods.isClosed(rows[c.Code], c.Period) {
-				tops = append(tops, witness.Top{Counter: witness.Counter{Code: c.Code, Period: c.Period}, MaxID: c.MaxID})
+				tops = append(tops, witness.Top{Key: c.Key(), MaxID: c.MaxID})
 			}
 		}
 		return r.Witness.Behind(ctx, tops)
@@ -108,7 +106,7 @@ func (r Records) recordBizs(ctx context.Context, rows []dao.Biz) error {
 	}
 	var bizs []witness.Biz
 	for _, row := range rows {
-		if row.Parent == "" || biz.LacksFloor(parents[row.Parent], row.Floor, row.FloorTime) {
+		if row.Parent == "" || biz.LacksFloor(parents[row.Parent], biz.FloorOf(row)) {
 			bizs = append(bizs, Known(row))
 		}
 	}
@@ -117,17 +115,17 @@ func (r Records) recordBizs(ctx context.Context, rows []dao.Biz) error {
 
 // topsOf leaves out the rows whose max_id is only a floor.
 func (r Records) topsOf(ctx context.Context, rows []dao.Biz, stripe int, parsed patterns) (tops []witness.Top, _ error) {
-	var present []witness.Counter
+	var present []dao.Key
 	for _, row := range rows {
 		if p := parsed.patternOf(row); p != nil {
-			present = append(present, witness.Counter{Code: row.Code, Period: p.At(r.Now).Key})
-		} else if row.MaxID > Known(row).Floor && !biz.HasSeries(row) {
-			tops = append(tops, witness.Top{Counter: witness.Counter{Code: row.Code, Stripe: stripe}, MaxID: row.MaxID})
+			present = append(present, dao.Key{Code: row.Code, Period: p.At(r.Now).Key})
+		} else if row.MaxID > Known(row).N && !biz.HasSeries(row) {
+			tops = append(tops, witness.Top{Key: dao.Key{Code: row.Code, Stripe: stripe}, MaxID: row.MaxID})
 		}
 	}
 	counts, err := r.periodsOf(ctx, present)
 	for _, c := range present {
-		tops = append(tops, witness.Top{Counter: c, MaxID: counts[c]})
+		tops = append(tops, witness.Top{Key: c, MaxID: counts[c]})
 	}
 	return tops, err
 }
@@ -136,13 +134,13 @@ func (r Records) topsOf(ctx context.Context, rows []dao.Biz, stripe int, parsed 
 // the witness, and would be refused; and one that was given back must stay so (rule V2).
 func (r Records) recordTops(ctx context.Context) func(earlier, latest []witness.Top) error {
 	return func(earlier, latest []witness.Top) error {
-		before := make(map[witness.Counter]int64, len(earlier))
+		before := make(map[dao.Key]int64, len(earlier))
 		for _, top := range earlier {
-			before[top.Counter] = top.MaxID
+			before[top.Key] = top.MaxID
 		}
 		var tops []witness.Top
 		for _, top := range latest {
-			top.MaxID = min(top.MaxID, before[top.Counter])
+			top.MaxID = min(top.MaxID, before[top.Key])
 			if top.MaxID > 0 {
 				tops = append(tops, top)
 			}

@@ -48,8 +48,8 @@ func (db *Database) NewCounter(code, period string, view View) *Counter {
 // Code is the biz's.
 func (c *Counter) Code() string { return c.code }
 
-func (c *Counter) name(stripe int) witness.Counter {
-	return witness.Counter{Code: c.code, Period: c.period, Stripe: stripe}
+func (c *Counter) name(stripe int) dao.Key {
+	return dao.Key{Code: c.code, Period: c.period, Stripe: stripe}
 }
 
 // Row is the biz as this node last saw it.

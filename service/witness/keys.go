@@ -9,50 +9,32 @@ import (
 	"github.com/idmint/idmint/dao"
 )
 
-// The keys. No code holds a slash.
+// The keys.
 const (
-	topPrefix    = "witness/" // and a Counter: its top, as 19 digits, since stores compare bytes
+	topPrefix    = "witness/" // and a dao.Key: its top, as 19 digits, since stores compare bytes
 	outputPrefix = "output/"  // and a code: a hash of how the biz writes its numbers
 	marksPrefix  = "marks/"   // and a code: its Marks, as JSON
 	probeKey     = "probe"
 )
 
-// Counter names one counter: of a biz or a series, of one of its periods, or of its row on a stripe other than 0.
-type Counter struct {
-	Code, Period string
-	Stripe       int
-}
-
-func (c Counter) String() string {
-	switch {
-	case c.Period != "":
-		return c.Code + "/period/" + c.Period
-	case c.Stripe > 0:
-		return c.Code + "/stripe/" + strconv.Itoa(c.Stripe)
-	}
-	return c.Code
-}
-
-func (c Counter) key() string { return topPrefix + c.String() }
+func topKey(k dao.Key) string { return topPrefix + k.String() }
 
 // Top is the highest number that a counter may have issued.
 type Top struct {
-	Counter
+	dao.Key
 	MaxID int64
 }
 
 // Marks is what holds for all counters of a biz.
 type Marks struct {
-	// Floor and FloorTime are those of the biz's row (rule V3).
-	Floor     int64 `json:"floor,omitempty"`
-	FloorTime int64 `json:"floor_time,omitempty"`
+	dao.Floor // that of the biz's row (rule V3)
 	// The periods before this one are closed (rule V5). It is written as pattern.Order writes a period.
 	OpenFrom string `json:"open_from,omitempty"`
 }
 
 // Join is the marks that say all that two do.
 func (m Marks) Join(other Marks) Marks {
-	return Marks{max(m.Floor, other.Floor), max(m.FloorTime, other.FloorTime), max(m.OpenFrom, other.OpenFrom)}
+	return Marks{m.Floor.Join(other.Floor), max(m.OpenFrom, other.OpenFrom)}
 }
 
 // Biz is what the witness knows of a biz, apart from its tops.

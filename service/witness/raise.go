@@ -28,8 +28,8 @@ type Reading struct {
 func (r Reading) IsNew() bool { return r.revision == 0 }
 
 // Read reads all that a reservation must know. parent is empty unless the counter is of a series.
-func (w *Witness) Read(ctx context.Context, c Counter, parent string) (Reading, error) {
-	keys := []string{c.key(), outputPrefix + c.Code, marksPrefix + c.Code}
+func (w *Witness) Read(ctx context.Context, c dao.Key, parent string) (Reading, error) {
+	keys := []string{topKey(c), outputPrefix + c.Code, marksPrefix + c.Code}
 	if parent != "" {
 		keys = append(keys, outputPrefix+parent, marksPrefix+parent)
 	}
@@ -94,7 +94,7 @@ func (w *Witness) raise(ctx context.Context, identity string, known Reading, cla
 	for giveUp := time.Now().Add(turnWait); ; {
 		revision, err := w.store.Apply(ctx, identity, dao.Write{
 			If:  append([]dao.Condition{known.topWithin(claim.After, bound)}, known.marksAt...),
-			Put: []dao.Entry{{Key: known.key(), Value: padded(claim.Last)}},
+			Put: []dao.Entry{{Key: topKey(known.Key), Value: padded(claim.Last)}},
 		})
 		if err == nil {
 			known.MaxID, known.revision = claim.Last, revision
@@ -121,17 +121,17 @@ func (w *Witness) raise(ctx context.Context, identity string, known Reading, cla
 func (r Reading) topWithin(from, bound int64) dao.Condition {
 	switch {
 	case from > 0:
-		return dao.Condition{Key: r.key(), Above: padded(from - 1), Below: padded(bound)}
+		return dao.Condition{Key: topKey(r.Key), Above: padded(from - 1), Below: padded(bound)}
 	case r.IsNew():
-		return dao.Condition{Key: r.key()}
+		return dao.Condition{Key: topKey(r.Key)}
 	}
-	return dao.Condition{Key: r.key(), Below: padded(bound)}
+	return dao.Condition{Key: topKey(r.Key), Below: padded(bound)}
 }
 
 // awaitTop reads until the top has reached a number, or a time has come.
 func (w *Witness) awaitTop(ctx context.Context, known Reading, wanted int64, giveUp time.Time) (Reading, error) {
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
-		latest, err := w.Read(ctx, known.Counter, known.Parent)
+		latest, err := w.Read(ctx, known.Key, known.Parent)
 		if err != nil {
 			return known, err
 		}
@@ -147,10 +147,10 @@ func (r Reading) Revision() int64 { return r.revision }
 
 // Lower gives back the end of a range, if nobody has written the top since the revision that it left (rule V2).
 // Otherwise it fails with dao.ErrConflict.
-func (w *Witness) Lower(ctx context.Context, identity string, c Counter, revision, to int64) error {
+func (w *Witness) Lower(ctx context.Context, identity string, c dao.Key, revision, to int64) error {
 	_, err := w.store.Apply(ctx, identity, dao.Write{
-		If:  []dao.Condition{{Key: c.key(), Revision: revision}},
-		Put: []dao.Entry{{Key: c.key(), Value: padded(to)}},
+		If:  []dao.Condition{{Key: topKey(c), Revision: revision}},
+		Put: []dao.Entry{{Key: topKey(c), Value: padded(to)}},
 	})
 	return unavailable(err)
 }

@@ -54,10 +54,10 @@ func joined(bizs []Biz) (distinct []Biz) {
 }
 
 // EndFloor forgets the floor of a biz with series, unless that has been raised above one.
-func (w *Witness) EndFloor(ctx context.Context, identity, code string, floor Marks) error {
+func (w *Witness) EndFloor(ctx context.Context, identity, code string, floor dao.Floor) error {
 	return w.editAll(ctx, identity, []edit{editMarks(code, func(stored Marks) Marks {
-		if stored.Floor <= floor.Floor && stored.FloorTime <= floor.FloorTime {
-			stored.Floor, stored.FloorTime = 0, 0
+		if floor.Join(stored.Floor) == floor {
+			stored.Floor = dao.Floor{}
 		}
 		return stored
 	})})
@@ -79,7 +79,7 @@ func editMarks(code string, change func(Marks) Marks) edit {
 // from giving back numbers which are now said to be taken.
 func raiseTop(top Top) edit {
 	firstSeen := int64(-1)
-	return edit{top.key(), func(stored dao.Entry) (string, bool, error) {
+	return edit{topKey(top.Key), func(stored dao.Entry) (string, bool, error) {
 		old, err := parseTop(stored)
 		if firstSeen < 0 {
 			firstSeen = stored.Revision
@@ -127,10 +127,10 @@ func (w *Witness) editOnce(ctx context.Context, identity string, edits []edit) e
 }
 
 // Forget deletes the tops of closed periods, and the outputs of series, which their parent's stands for (rule V5).
-func (w *Witness) Forget(ctx context.Context, identity string, closed []Counter, series []string) error {
+func (w *Witness) Forget(ctx context.Context, identity string, closed []dao.Key, series []string) error {
 	var keys []string
 	for _, c := range closed {
-		keys = append(keys, c.key())
+		keys = append(keys, topKey(c))
 	}
 	for _, code := range series {
 		keys = append(keys, outputPrefix+code)

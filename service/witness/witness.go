@@ -80,7 +80,7 @@ func (w *Witness) Marks(ctx context.Context, after Biz) ([]Biz, error) {
 func (w *Witness) Behind(ctx context.Context, tops []Top) (behind []Top, _ error) {
 	keys := make([]string, len(tops))
 	for i, top := range tops {
-		keys[i] = top.key()
+		keys[i] = topKey(top.Key)
 	}
 	known, err := read(ctx, w, keys, parseTop)
 	for i := range known {

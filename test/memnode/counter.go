@@ -86,7 +86,7 @@ func (v *View) Observe(row dao.Biz) dao.Biz {
 }
 
 // Under implements reserve.View.
-func (v *View) Under(marks witness.Marks) (floor int64, closed bool) { return marks.Floor, false }
+func (v *View) Under(marks witness.Marks) (floor int64, closed bool) { return marks.N, false }
 
 // Rewound implements reserve.View.
 func (v *View) Rewound(problem error) { v.Rewind = problem }

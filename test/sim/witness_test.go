@@ -39,7 +39,7 @@ func eachWitness(t *testing.T, test func(w *world)) {
 func (w *world) witnessStore() *memstore.Store { return cmp.Or(w.file, w.etcd) }
 
 func (w *world) top(code string) int64 {
-	known, err := witness.New(w.witnessStore()).Read(context.Background(), witness.Counter{Code: code}, "")
+	known, err := witness.New(w.witnessStore()).Read(context.Background(), dao.Key{Code: code}, "")
 	w.must(err)
 	return known.MaxID
 }

@@ -81,7 +81,7 @@ func (f *Foreign) editRow(tx *gorm.DB, s *shape, code string, edit dao.Edit) (ev
 		return event, false, err
 	}
 	lifted := row.MaxID != old.MaxID || (row.Floor > 0 && row.DropGeneration != old.DropGeneration)
-	return dao.BizEvent(old, found, row), found && lifted, f.write(tx, s, code, old, row, found)
+	return dao.BizEvent(tx.Statement.Context, old, found, row), found && lifted, f.write(tx, s, code, old, row, found)
 }
 
 func (f *Foreign) lock(tx *gorm.DB, s *shape, code string) (row dao.Biz, found bool, err error) {

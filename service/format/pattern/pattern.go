@@ -159,18 +159,15 @@ func (p *Pattern) IsKey(text string) bool {
 	return text == example || (p.layout != "" && len(text) == len(example) && strings.Trim(text, "0123456789") == "")
 }
 
-// Reaches reports whether a lift at one time covers the period of another. It covers every period
-// that may have had IDs before it, so that it is a cure for a restore. Later periods start from 1.
-func (p *Pattern) Reaches(liftMS, ms int64) bool {
-	if p.Recurs() {
-		return true
-	}
+// Reach is the first and the last period that a lift at some time is for, each as its Order. That is the period
+// of the time, and any later one that may have had IDs already. The pattern must not recur.
+func (p *Pattern) Reach(liftMS int64) (from, through string) {
 	slack := time.Minute // another node's clock may have been ahead
 	if strings.Contains(p.layout, "mm") {
 		slack += time.Hour // daylight saving repeats minutes
 	}
-	liftMS += slack.Milliseconds()
-	return ms <= liftMS || p.At(ms).Key == p.At(liftMS).Key
+	from = p.Order(p.At(liftMS).Key)
+	return from, max(from, p.Order(p.At(liftMS+slack.Milliseconds()).Key))
 }
 
 // Width implements service.Format.

@@ -55,7 +55,9 @@ func TestALiftReachesEveryPeriodThatMayHaveBeenUsed(t *testing.T) {
 		{"{yyyyMMdd}", -9 * day, true}, {"{yyyyMMdd}", 3 * time.Hour, true}, {"{yyyyMMdd}", day, false}, {"{yy}", 9 * day, false},
 		{"{MMdd}", 9 * day, true}, {"{yyyydd}", 9 * day, true}, {"", 9 * day, true}, {"{yyMMddHHmm}", time.Hour, true}, {"{yyMMddHHmm}", 2 * time.Hour, false},
 	} {
-		if p, _ := Parse(c.date+"{seq:1}", ""); p.Reaches(christmas, christmas+c.after.Milliseconds()) != c.want {
+		p, _ := Parse(c.date+"{seq:1}", "")
+		_, through := p.Reach(christmas)
+		if reached := p.Recurs() || p.Order(p.At(christmas+c.after.Milliseconds()).Key) <= through; reached != c.want {
 			t.Errorf("%+v", c)
 		}
 	}
