@@ -1,0 +1,138 @@
+package admin_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/admin"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/test/check"
+)
+
+// importRows numbers the lines from 1.
+func (n testNode) importRows(dryRun bool, rows ...biz.Row) (admin.Report, error) {
+	for i := range rows {
+		rows[i].Line = i + 1
+	}
+	return n.Admin.Import(n.t.Context(), rows, dryRun, func(string, int, int) {})
+}
+
+func (n testNode) export(prefix string) string {
+	n.t.Helper()
+	var lines []string
+	visitBiz := func(row dao.Biz) error {
+		lines = append(lines, fmt.Sprintf("%s=%d", row.Code, row.MaxID))
+		return nil
+	}
+	visitPeriod := func(period dao.Counter) error {
+		lines = append(lines, fmt.Sprintf("%s/%s=%d", period.Code, period.Period, period.MaxID))
+		return nil
+	}
+	check.OK(n.t, n.Admin.Export(n.t.Context(), prefix, false, visitBiz, visitPeriod))
+	return fmt.Sprint(lines)
+}
+
+func TestAnImportCreatesAndLiftsButNeverLowers(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("lifted", from(10))
+		n.create("kept", from(900))
+		rows := []biz.Row{{Code: "new", Fields: from(5)}, {Code: "lifted", Fields: from(70)}, {Code: "kept", Fields: from(3)}}
+		for _, dryRun := range []bool{true, false} {
+			check.Is(t, "the bizs before", n.export(""), "[kept=900 lifted=10]")
+			report, err := n.importRows(dryRun, rows...)
+			check.OK(t, err)
+			counts := [4]int{report.Created, report.Updated, report.Unchanged, report.Kept}
+			check.Is(t, "created, updated, unchanged and kept", counts, [4]int{1, 1, 1, 1})
+		}
+		check.Is(t, "the new biz's ID", n.nextID("new"), "6")
+		check.Is(t, "the lifted biz's ID", n.nextID("lifted"), "71")
+		check.Is(t, "the kept biz's ID", n.nextID("kept"), "901")
+	})
+}
+
+func TestAnImportWithErrorsListsThemAndChangesNothing(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		_, err := n.importRows(false,
+			biz.Row{Code: "good"},
+			biz.Row{Code: "a space"},
+			biz.Row{Code: "good"},
+			biz.Row{Code: "orphan", Period: "20000101", Fields: from(1)},
+			biz.Row{Code: "null", NullMaxID: true},
+		)
+		check.Fails(t, "the import", err, service.ErrInvalid)
+		listed, _ := errors.AsType[biz.LineErrors](err)
+		var lines []int
+		for _, e := range listed {
+			lines = append(lines, e.Line)
+		}
+		check.Is(t, "the lines with errors", fmt.Sprint(lines), "[2 3 4 5]")
+		n.refuses("good", service.ErrUnknownBiz)
+	})
+}
+
+func TestNoHeldIDUpToAnImportedMaxIDIsIssued(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("order", from(0))
+		n.nextID("order")
+		_, err := n.importRows(false, biz.Row{Code: "order", Fields: from(800)})
+		check.OK(t, err)
+		batch, err := n.draw("order")
+		check.OK(t, err)
+		if id := batch.Ranges[0].First; id <= 800 {
+			t.Errorf("the ID after the import is %d", id)
+		}
+	})
+}
+
+func TestAPeriodIsImportedAndExportedWithItsBiz(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("other", from(3))
+		_, err := n.importRows(false,
+			biz.Row{Code: "daily", Fields: biz.Fields{Pattern: new("D{seq:6}")}},
+			biz.Row{Code: "daily", Period: "all", Fields: from(800)},
+		)
+		check.OK(t, err)
+		check.Is(t, "the export under a prefix", n.export("da"), "[daily=0 daily/all=800]")
+		check.Is(t, "the first ID", n.nextID("daily"), "D000801")
+	})
+}
+
+func TestAnExportOfARestoredDatabaseHasTheWitnessesTop(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("order", from(0))
+		backup := n.store.Dump()
+		n.update("order", from(50000))
+		n.store.Restore(backup)
+		check.Is(t, "the export", n.export(""), "[order=50000]")
+	})
+}
+
+func TestSeedsStartAboveTheKeysOfEveryShard(t *testing.T) {
+	tables := []dao.Keyed{
+		{Name: "sharded", Highest: 900, Limit: 1 << 31},
+		{Name: "sharded", Highest: 40, Limit: 1 << 40},
+		{Name: "known", Highest: 5, Limit: 1 << 31},
+		{Name: "opaque", Highest: 5, Limit: 1 << 31},
+		{Name: "full", Highest: 127, Limit: 127},
+		{Name: "narrow", Highest: 120, Limit: 127},
+		{Name: "keyless", Skip: "it has no key"},
+	}
+	existing := map[string]dao.Biz{"known": {Ceiling: 5000}, "opaque": {Ceiling: 5000, Output: dao.Output{OpaqueDigits: 8}}}
+	seeds, err := admin.PlanSeeds(tables, 100, func(code string) (dao.Biz, bool, error) {
+		row, found := existing[code]
+		return row, found, nil
+	})
+	check.OK(t, err)
+	byCode := map[string]admin.Seed{}
+	for _, seed := range seeds {
+		byCode[seed.Code] = seed
+	}
+	check.Is(t, "a sharded table", byCode["sharded"], admin.Seed{Code: "sharded", Action: admin.SeedCreate, Highest: 900, MaxID: 1000, Ceiling: 1 << 31})
+	check.Is(t, "a table with a biz", byCode["known"], admin.Seed{Code: "known", Action: admin.SeedLift, Highest: 5, MaxID: 105, Ceiling: 5000})
+	for code, want := range map[string]string{"opaque": admin.SeedRefuse, "narrow": admin.SeedRefuse, "full": admin.SeedSkip, "keyless": admin.SeedSkip} {
+		check.Is(t, "the action for "+code, byCode[code].Action, want)
+	}
+}

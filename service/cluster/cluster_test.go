@@ -1,0 +1,195 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/idmint/idmint/dao/memstore"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/access"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/cluster"
+	"github.com/idmint/idmint/service/node"
+	"github.com/idmint/idmint/test/check"
+	"github.com/idmint/idmint/test/memnode"
+)
+
+// news is long enough, on the bubble's clock, for a node to report a change.
+const news = 3 * time.Second
+
+// reportStore implements dao.Reports.
+type reportStore struct {
+	mu      sync.Mutex
+	texts   map[string]string
+	readErr error
+}
+
+func (s *reportStore) failReads(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readErr = err
+}
+
+func (s *reportStore) Reports(context.Context) (map[string]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.texts), s.readErr
+}
+
+func (s *reportStore) PutReport(_ context.Context, key, text string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.texts[key] = text
+	return nil
+}
+
+func (s *reportStore) DeleteReport(_ context.Context, key string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.texts, key)
+	return nil
+}
+
+// member is a node that reports.
+type member struct {
+	*cluster.Cluster
+	node    *node.Node
+	reports *reportStore
+	vanish  func() // stops it with no last report
+}
+
+func join(t *testing.T, name string, store *memstore.Store, reports *reportStore) member {
+	cfg := memnode.Config(store)
+	cfg.Name = name
+	n, stop := memnode.Start(t, cfg)
+	c := cluster.New(cluster.Config{
+		Name: name, Version: "test", Heartbeat: cfg.Worker.Heartbeat, LeaseTTL: cfg.Worker.LeaseTTL, Database: "mysql", Registry: "etcd",
+		Store: reports, Snowflakes: func() int64 { return 0 }, Clock: cfg.Clock, Random: cfg.Random, Log: cfg.Log,
+	}, n)
+	ctx, cancel := context.WithCancel(t.Context())
+	go c.Run(ctx)
+	vanish := func() {
+		cancel()
+		stop()
+		synctest.Wait()
+	}
+	return member{c, n, reports, vanish}
+}
+
+func onTwoNodes(t *testing.T, test func(t *testing.T, a, b member)) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(30 * 365 * 24 * time.Hour) // a bubble begins in 2000, before the snowflake epoch
+		store := memstore.New()
+		reports := &reportStore{texts: map[string]string{}}
+		a := join(t, "a", store, reports)
+		b := join(t, "b", store, reports)
+		time.Sleep(news)
+		test(t, a, b)
+	})
+}
+
+// summary is the view's nodes, findings and verdict.
+func (m member) summary(t *testing.T) string {
+	view := m.View(t.Context(), access.Principal{})
+	var parts []string
+	for _, n := range view.Nodes {
+		parts = append(parts, fmt.Sprint(n.Name, "=", n.State))
+	}
+	for _, f := range view.Findings {
+		parts = append(parts, fmt.Sprint(f.Cause, f.Nodes))
+	}
+	return fmt.Sprint(parts, " ", view.Callers)
+}
+
+func TestEachNodeSeesAll(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		check.Is(t, "a's view", a.summary(t), "[a=serving b=serving] served")
+		check.Is(t, "b's view", b.summary(t), "[a=serving b=serving] served")
+	})
+}
+
+func TestASilentNodeIsDownUntilItIsForgotten(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		check.Fails(t, "forgetting a running node", a.Forget(t.Context(), "b"), service.ErrInvalid)
+		check.Fails(t, "forgetting a stranger", a.Forget(t.Context(), "c"), service.ErrNotFound)
+		b.vanish()
+		time.Sleep(20 * time.Second)
+		check.Is(t, "the view while b is late", a.summary(t), "[a=serving b=unknown node_unknown[b]] unknown")
+		time.Sleep(20 * time.Second)
+		check.Is(t, "the view after its lease", a.summary(t), "[a=serving b=down node_down[b]] served")
+		check.OK(t, a.Forget(t.Context(), "b"))
+		check.Is(t, "the view without it", a.summary(t), "[a=serving] served")
+	})
+}
+
+func TestAStoppedNodeIsNoFindingAndLeavesAfterAnHour(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		b.vanish()
+		b.Stop(t.Context())
+		check.Is(t, "the view", a.summary(t), "[a=serving b=stopped] served")
+		time.Sleep(61 * time.Minute)
+		check.Is(t, "the view after an hour", a.summary(t), "[a=serving] served")
+		check.Fails(t, "forgetting it", a.Forget(t.Context(), "b"), service.ErrNotFound)
+	})
+}
+
+func TestAnAlarmOnManyNodesIsOneFindingAndTheGravestIsFirst(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		a.node.Alarms.Set(alarm.EtcdFilling, "", errors.New("filling"))
+		b.node.Alarms.Set(alarm.EtcdFilling, "", errors.New("filling"))
+		b.node.Alarms.Set(alarm.StripeDown, "", errors.New("down"))
+		time.Sleep(news)
+		check.Has(t, a.summary(t), "b=degraded stripe_down[b] etcd_filling[a b]]")
+		findings := a.View(t.Context(), access.Principal{}).Findings
+		check.Is(t, "a stripe's urgency", findings[0].Urgent, true)
+		check.Is(t, "a warning's urgency", findings[1].Urgent, false)
+	})
+}
+
+func TestAnExhaustedBizFailsCallersAndIsHiddenFromOtherTeams(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		_, err := b.node.Admin.Create(t.Context(), "pay.order", biz.Fields{Ceiling: new(int64(1))})
+		check.OK(t, err)
+		one := biz.Request{Code: "pay.order", Count: 1}
+		check.OK(t, b.node.Catalog.Draw(t.Context(), one, new(service.Batch)))
+		check.Fails(t, "a second draw", b.node.Catalog.Draw(t.Context(), one, new(service.Batch)), service.ErrExhausted)
+		time.Sleep(news)
+
+		check.Has(t, a.summary(t), "exhausted[b]")
+		own := a.View(t.Context(), access.Principal{Prefix: "pay."})
+		check.Is(t, "its team's callers", own.Callers, "failing")
+		check.Is(t, "its team's worst biz", own.Bizs[0].Code, "pay.order")
+		other := a.View(t.Context(), access.Principal{Prefix: "shop."})
+		check.Is(t, "another team's callers", other.Callers, "served")
+		check.Is(t, "another team's bizs and findings", len(other.Bizs)+len(other.Findings), 0)
+	})
+}
+
+func TestWithoutTheReportsOtherNodesAreUnknown(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, _ member) {
+		a.reports.failReads(errors.New("connection refused"))
+		check.Is(t, "the view", a.summary(t), "[a=serving b=unknown cluster_unknown[]] unknown")
+		check.Fails(t, "forgetting a node", a.Forget(t.Context(), "b"), service.ErrStoreUnavailable)
+	})
+}
+
+func TestAReportOfALaterFormatIsNotBelieved(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, _ member) {
+		later := fmt.Sprintf(`{"min_reader":99,"stopped":true,"time":%d}`, time.Now().UnixMilli())
+		check.OK(t, a.reports.PutReport(t.Context(), "node/c", later))
+		check.Has(t, a.summary(t), "c=unknown")
+	})
+}
+
+func TestATrustedClockCannotBeAccepted(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, _ member) {
+		check.Fails(t, "accepting b's clock", a.AcceptClock(t.Context(), "b"), service.ErrInvalid)
+	})
+}
