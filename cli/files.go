@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/idmint/idmint/handler/admin"
 	"github.com/idmint/idmint/handler/sheet"
@@ -29,9 +30,19 @@ func (r *remote) importCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "import FILE", Short: "Add and change bizs from a CSV or JSON file, all or none; - reads standard input", Args: cobra.ExactArgs(1)}
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
 	exitCode := cmd.Flags().Bool("exit-code", false, "with --dry-run, exit with 2 if the file would change anything")
+	encoding := cmd.Flags().String("encoding", "", "the file's encoding, such as gbk, euc-kr or windows-1251 (default: UTF-8, or UTF-16 with a byte order mark)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *exitCode && !*dryRun {
 			return errors.New("--exit-code needs --dry-run")
+		}
+		if *encoding != "" {
+			named, err := htmlindex.Get(*encoding)
+			if err != nil {
+				return fmt.Errorf("--encoding must be a name such as gbk, euc-kr or windows-1251, not %q", *encoding)
+			}
+			// A node ignores the charset iso-8859-1, but not its standard name, windows-1252.
+			charset, _ := htmlindex.Name(named)
+			r.contentType = "application/octet-stream; charset=" + charset
 		}
 		content, err := r.p.readFile(args[0])
 		if err != nil {

@@ -55,7 +55,7 @@ func askReady(ctx context.Context, address string, secured *tls.Config) (string,
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
 	target := url.URL{Scheme: scheme(secured), Host: address, Path: "/readyz"}
-	response, err := send(ctx, secured, http.MethodGet, target.String(), "", nil)
+	response, err := send(ctx, secured, http.MethodGet, target.String(), "", "", nil)
 	if err != nil {
 		return "", fmt.Errorf("no answer from %s: %w", address, err)
 	}

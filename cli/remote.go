@@ -30,6 +30,7 @@ type remote struct {
 	server, token, tokenFile  string
 	caFile, certFile, keyFile string
 	asJSON                    bool
+	contentType               string // of the requests; empty for none
 }
 
 // remoteFlags makes a command, and those under it, talk to a node.
@@ -113,7 +114,7 @@ func (r *remote) do(ctx context.Context, method, path string, body []byte, read 
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	response, err := send(ctx, secured, method, base.String()+"/admin"+path, token, body)
+	response, err := send(ctx, secured, method, base.String()+"/admin"+path, token, r.contentType, body)
 	if err != nil {
 		return fmt.Errorf("no answer from %s: %w; is a node running there? --server names another", base.Host, err)
 	}
@@ -129,13 +130,16 @@ func (r *remote) do(ctx context.Context, method, path string, body []byte, read 
 }
 
 // send uses no proxy, and follows no redirect, either of which could take a token elsewhere.
-func send(ctx context.Context, secured *tls.Config, method, target, token string, body []byte) (*http.Response, error) {
+func send(ctx context.Context, secured *tls.Config, method, target, token, contentType string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	if contentType != "" {
+		request.Header.Set("Content-Type", contentType)
 	}
 	return (&http.Transport{DisableKeepAlives: true, TLSClientConfig: secured}).RoundTrip(request)
 }

@@ -272,7 +272,13 @@ paths:
       parameters:
         - &dryRun {name: dry_run, in: query, description: Changes nothing, schema: *off}
         - {name: progress, in: query, description: Answers with lines of progress, schema: *off}
-      requestBody: {required: true, description: Up to 64 MiB, content: {application/octet-stream: {schema: &binary {type: string, format: binary}}}}
+      requestBody:
+        required: true
+        description: >-
+          Up to 64 MiB of UTF-8, or of UTF-16 with a byte order mark. Name any other encoding as the charset of the Content-Type,
+          as in `application/octet-stream; charset=gbk`. The charsets UTF-8, ISO-8859-1 and US-ASCII are ignored, since clients add
+          them by themselves; for Western European text, name windows-1252.
+        content: {application/octet-stream: {schema: &binary {type: string, format: binary}}}
       responses:
         '200':
           description: >-

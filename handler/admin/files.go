@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"mime"
 	"net/http"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 	"go.uber.org/zap"
@@ -48,7 +50,7 @@ func (a *routes) importBizs(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, notes, err := sheet.Read(raw)
+	rows, notes, err := sheet.Read(raw, namedEncoding(c.GetHeader("Content-Type")))
 	for _, row := range rows {
 		if err := a.reach(c, row.Code); err != nil {
 			return service.Fail(service.ErrForbidden, "nothing was imported; line %d: %s", row.Line, service.Detail(err))
@@ -84,6 +86,18 @@ func (a *routes) importBizs(c *gin.Context) error {
 		c.JSON(http.StatusOK, report)
 	}
 	return err
+}
+
+// namedEncoding is the charset of a Content-Type, unless it is one that HTTP clients add by themselves,
+// whatever the file holds. Any bytes are valid ISO-8859-1, so to believe that would garble text unnoticed.
+func namedEncoding(contentType string) string {
+	_, parameters, _ := mime.ParseMediaType(contentType) // a missing or malformed header names nothing
+	charset := strings.ToLower(parameters["charset"])
+	switch charset {
+	case "utf-8", "iso-8859-1", "us-ascii":
+		return ""
+	}
+	return charset
 }
 
 // withOtherErrors adds to the errors in a file's form those in what its rows say, so that one round finds all.

@@ -204,8 +204,19 @@ func importAndExport(t *testing.T, c browser.Chromium) {
 	p.Sees("#outcome", "step 1000 → 50")
 	p.Click("dialog [name=cancel]")
 
+	p.Click("#import")
+	p.Choose("biz_code,description\norder,\xb6\xa9\xb5\xa5\n")
+	p.Sees(dialogError, "name its encoding")
+	p.TabTo("[name=encoding]")
+	p.Press(kb.ArrowDown)
+	p.Sees("#outcome", "订单")
+	p.Click(confirm)
+	p.Sees("#outcome", "The file is imported")
+	p.Click("dialog [name=cancel]")
+
 	p.Click("#export")
 	file := p.Download(confirm, "idmint-bizs.csv")
+	check.Has(t, file, "订单")
 	check.Has(t, file, "order,11000")
 	check.Is(t, "the file", file, n.Get("/admin/export").Body)
 }

@@ -8,8 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -41,11 +44,12 @@ type reader struct {
 	columns []*column
 }
 
-// Read finds out a file's encoding and format. The notes say what it assumed or left out. With
-// biz.LineErrors, it still returns the rows that it could read, so that they can be checked too.
-func Read(raw []byte) (rows []biz.Row, notes []string, err error) {
+// Read finds out a file's format. The file is Unicode, or else in the named encoding, such as gbk, which
+// a byte order mark overrides. The notes say what Read assumed or left out. With biz.LineErrors,
+// it still returns the rows that it could read, so that they can be checked too.
+func Read(raw []byte, encoding string) (rows []biz.Row, notes []string, err error) {
 	var r reader
-	content, err := r.decode(raw)
+	content, err := decode(raw, encoding)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -63,38 +67,31 @@ func Read(raw []byte) (rows []biz.Row, notes []string, err error) {
 	return r.rows, r.notes, r.errs.Err()
 }
 
-func (r *reader) decode(raw []byte) (string, error) {
+// howToName ends each refusal of a file's encoding.
+const howToName = "save it as CSV UTF-8, or name its encoding, such as gbk: with --encoding gbk, " +
+	"with `Content-Type: text/csv; charset=gbk`, or in the dashboard's import dialog"
+
+func decode(raw []byte, encoding string) (string, error) {
 	if bytes.HasPrefix(raw, []byte("PK\x03\x04")) || bytes.HasPrefix(raw, []byte("\xd0\xcf\x11\xe0")) {
 		return "", service.Invalid("the file is a workbook or an archive; save the sheet as CSV")
 	}
-	content, err := text.Decode(raw)
-	if err == nil {
+	if encoding == "" {
+		content, err := text.Decode(raw)
+		if err != nil {
+			return "", service.Invalid("the file is not UTF-8, nor UTF-16 with a byte order mark; %s", howToName)
+		}
 		return content, nil
 	}
-	decoded, gbkErr := simplifiedchinese.GB18030.NewDecoder().Bytes(raw)
-	if gbkErr != nil || bytes.ContainsAny(decoded, "\ufffd\x00") || !mostlyCommonChinese(raw) {
-		return "", service.Invalid("the file is not UTF-8, UTF-16 or GBK text; save it as CSV UTF-8")
+	named, err := htmlindex.Get(encoding)
+	if err != nil {
+		return "", service.Invalid("the file's encoding cannot be %.40q, which is unknown; %s", encoding, howToName)
 	}
-	r.note("The file was read as GBK.")
-	return string(decoded), nil
-}
-
-// mostlyCommonChinese tells GBK from Western text, where an accented letter and the next would also
-// decode, as a rare character.
-func mostlyCommonChinese(raw []byte) bool {
-	balance := 0
-	for i := 0; i+1 < len(raw); i++ {
-		if raw[i] < 0x80 {
-			continue
-		}
-		i++
-		if raw[i] >= 0xa1 {
-			balance++
-		} else {
-			balance--
-		}
+	content, _, err := transform.Bytes(unicode.BOMOverride(named.NewDecoder()), raw)
+	// A decoder does not fail at bytes that it cannot read: it writes U+FFFD, which is the RuneError.
+	if err != nil || bytes.ContainsRune(content, utf8.RuneError) || bytes.ContainsRune(content, 0) {
+		return "", service.Invalid("the file is not valid %s; %s", encoding, howToName)
 	}
-	return balance > 0
+	return string(bytes.TrimLeft(content, "\ufeff")), nil
 }
 
 func (r *reader) note(format string, args ...any) {

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/idmint/idmint/handler/sheet"
@@ -32,7 +31,7 @@ func value[T any](p *T) (v T) {
 // summary is each row's code, max_id and description.
 func summary(t *testing.T, file string) string {
 	t.Helper()
-	rows, _, err := sheet.Read([]byte(file))
+	rows, _, err := sheet.Read([]byte(file), "")
 	if err != nil {
 		return err.Error()
 	}
@@ -57,7 +56,6 @@ func shapes() map[string]string {
 		"Excel's CSV UTF-8":     "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
 		"Excel's Unicode text":  encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), tabs),
 		"big-endian UTF-16":     encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), plain),
-		"GBK":                   encode(simplifiedchinese.GBK, plain),
 		"old Mac line ends":     strings.ReplaceAll(plain, "\n", "\r"),
 		"no last line end":      strings.TrimSpace(plain),
 		"semicolons":            "sep=;\nbiz_code;max_id;description\norder;11.000,00;订单表\nuser;5;\n",
@@ -150,7 +148,7 @@ func TestWhatWouldBeAGuessIsRefusedByLine(t *testing.T) {
 		`[{"biz_code":"a","max_id":123456789012345680}]`:  "looks rounded, as by JavaScript",
 		`[{"biz_code":"a","max_id":"n/a"}]`:               `max_id is "n/a"`,
 	} {
-		if _, _, err := sheet.Read([]byte(file)); !errors.Is(err, service.ErrInvalid) || !strings.Contains(service.Detail(err), want) {
+		if _, _, err := sheet.Read([]byte(file), ""); !errors.Is(err, service.ErrInvalid) || !strings.Contains(service.Detail(err), want) {
 			t.Errorf("%q: got %v, want %q", file, err, want)
 		}
 	}
@@ -166,7 +164,7 @@ func TestAHugeRowIsRefusedBeforeItIsSplit(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, _, err := sheet.Read([]byte(file))
+		_, _, err := sheet.Read([]byte(file), "")
 		runtime.ReadMemStats(&after)
 		if used := after.TotalAlloc - before.TotalAlloc; !strings.Contains(service.Detail(err), " may have ") || used > 15*size {
 			t.Errorf("%s: %v, after %d MB", name, err, used>>20)
@@ -175,7 +173,7 @@ func TestAHugeRowIsRefusedBeforeItIsSplit(t *testing.T) {
 }
 
 func TestTheListOfErrorsIsBounded(t *testing.T) {
-	_, _, err := sheet.Read([]byte("biz_code,max_id\n" + strings.Repeat("a,x\n", 1000)))
+	_, _, err := sheet.Read([]byte("biz_code,max_id\n"+strings.Repeat("a,x\n", 1000)), "")
 	if lines, _ := errors.AsType[biz.LineErrors](err); len(lines) != biz.MaxListed {
 		t.Fatalf("%d errors", len(lines))
 	}
@@ -186,7 +184,7 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(file))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		rows, _, err := sheet.Read(file)
+		rows, _, err := sheet.Read(file, "")
 		if err != nil && !errors.Is(err, service.ErrInvalid) {
 			t.Fatal(err)
 		}

@@ -25,7 +25,7 @@ func TestALargeExportIsSplitIntoPartsThatStandAlone(t *testing.T) {
 
 		seen := map[[2]string]bool{}
 		for _, part := range parts {
-			rows, _, err := Read(part)
+			rows, _, err := Read(part, "")
 			check.OK(t, err)
 			check.Is(t, "whether a part is within the limits", len(part) <= 2500 && len(rows) <= 25, true)
 			here := map[[2]string]bool{}
@@ -54,7 +54,7 @@ func TestABizWithSeriesIsHaltedUntilTheLastPart(t *testing.T) {
 		check.OK(t, err)
 		var story string
 		for _, part := range parts {
-			rows, _, err := Read(part)
+			rows, _, err := Read(part, "")
 			check.OK(t, err)
 			story += fmt.Sprint(len(rows), rows[0].Halted != nil && *rows[0].Halted, "; ")
 		}

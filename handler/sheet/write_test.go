@@ -64,7 +64,7 @@ func TestAnExportReadsBackTheSame(t *testing.T) {
 		want := drawBiz(t)
 		period := dao.Counter{Code: want.Code, Period: rapid.StringMatching(`all|[0-2]{2,14}`).Draw(t, "period"), MaxID: want.MaxID}
 		file := export(t, rapid.Bool().Draw(t, "JSON"), want, period)
-		rows, notes, err := sheet.Read(file)
+		rows, notes, err := sheet.Read(file, "")
 		if err != nil || len(rows) != 2 || len(notes) > 0 {
 			t.Fatalf("%q gives %d rows, %q, %v", file, len(rows), notes, err)
 		}

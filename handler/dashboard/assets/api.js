@@ -36,12 +36,12 @@ export function setToken(token) {
 /**
  * Makes a request, and throws a Problem unless it succeeds.
  * @param {string} path
- * @param {RequestInit} options
+ * @param {RequestInit & {headers?: Record<string, string>}} options
  */
 export async function send(path, options = {}) {
   // A header is bytes, and the node compares them with the UTF-8 of its token.
   const token = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem(stored) ?? ""));
-  const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${token}` }, redirect: "error" }).catch(() => {
+  const response = await fetch(path, { ...options, headers: { ...options.headers, Authorization: `Bearer ${token}` }, redirect: "error" }).catch(() => {
     throw new Problem({});
   });
   if (response.ok) return response;

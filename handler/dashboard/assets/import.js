@@ -1,7 +1,7 @@
 // Imports a file: a dry run as soon as it is chosen, and the real one when that is confirmed.
 
 import { asProblem, Problem, send } from "./api.js";
-import { field, openDialog, toast } from "./dialog.js";
+import { field, openDialog, select, toast } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { exact } from "./format.js";
 import { difference } from "./history.js";
@@ -15,9 +15,13 @@ import { badge, bar, scroller, table } from "./widgets.js";
 /** How many changes are shown at first, and with each click on More. */
 const atOnce = 500;
 
+/** Unicode, and the encodings in which Excel commonly saves CSV. */
+const encodings = /** @type {const} */ (["utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1250", "windows-1251", "windows-1252"]);
+
 /** @param {() => void} changed */
 export function importBizs(changed) {
   const picker = h("input", { type: "file", name: "file" });
+  const encoding = select("encoding", encodings.map((name) => [name, t(`encoding.${name}`)]));
   const outcome = h("div", { id: "outcome", "aria-live": "polite" });
   /** Read once, so that what is imported is what was checked. */
   let bytes = new ArrayBuffer(0);
@@ -25,10 +29,11 @@ export function importBizs(changed) {
 
   /** @param {boolean} dryRun */
   const run = async (dryRun) => {
-    main.disabled = picker.disabled = true;
+    const focused = document.activeElement === encoding ? encoding : picker;
+    main.disabled = picker.disabled = encoding.disabled = true;
     patch(outcome, ...progress({ phase: "check" }));
     try {
-      const report = await upload(bytes, dryRun, (step) => patch(outcome, ...progress(step)));
+      const report = await upload(bytes, encoding.value, dryRun, (step) => patch(outcome, ...progress(step)));
       let count = atOnce;
       patch(outcome, ...summary(report, count));
       outcome.onclick = ({ target }) => {
@@ -41,14 +46,14 @@ export function importBizs(changed) {
       patch(outcome, lineErrors(problem));
       throw problem.errors.length ? new Problem({ detail: t("import.refused") }) : problem;
     } finally {
-      picker.disabled = false;
-      if (document.activeElement === document.body) picker.focus();
+      picker.disabled = encoding.disabled = false;
+      if (document.activeElement === document.body) focused.focus();
     }
   };
 
   const { main, cancel, attempt } = openDialog({
     title: t("import.title"),
-    body: [field(t("import.file"), picker, t("import.hint")), chosen, outcome],
+    body: [field(t("import.file"), picker, t("import.hint")), chosen, field(t("import.encoding"), encoding, t("import.encodingHint")), outcome],
     action: t("import"),
     async submit() {
       cancel.textContent = t("close"); // closing does not stop the node
@@ -72,15 +77,24 @@ export function importBizs(changed) {
       await run(true);
     }),
   );
+  encoding.addEventListener("change", () =>
+    attempt(async () => {
+      if (!chosen.textContent) return;
+      main.hidden = false;
+      await run(true);
+    }),
+  );
 }
 
 /**
  * @param {ArrayBuffer} body
+ * @param {string} encoding
  * @param {boolean} dryRun
  * @param {(step: Progress) => void} advance
  */
-async function upload(body, dryRun, advance) {
-  const response = await send(`/admin/import?progress=true&dry_run=${dryRun}`, { method: "POST", body });
+async function upload(body, encoding, dryRun, advance) {
+  const headers = { "Content-Type": `application/octet-stream; charset=${encoding}` };
+  const response = await send(`/admin/import?progress=true&dry_run=${dryRun}`, { method: "POST", headers, body });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ; ) {
     const chunk = await reader?.read().catch(() => undefined);
