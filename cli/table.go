@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/rivo/uniseg"
 )
 
 // printable escapes what would let users' text move the cursor, or pass for another line.
@@ -18,31 +18,19 @@ func printable(text string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// columnsOf is the width of a text on a terminal.
-func columnsOf(text string) (n int) {
-	for _, r := range text {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			n += 2
-		} else if !unicode.Is(unicode.Mn, r) {
-			n++
-		}
-	}
-	return n
-}
-
 // table prints rows in aligned columns.
 func (p process) table(rows [][]string) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i := range row {
 			row[i] = printable(row[i])
-			widths[i] = max(widths[i], columnsOf(row[i]))
+			widths[i] = max(widths[i], uniseg.StringWidth(row[i]))
 		}
 	}
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", widths[i]-columnsOf(cell)+2))
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)+2))
 		}
 		p.say("%s", strings.TrimRight(line.String(), " "))
 	}
