@@ -20,12 +20,13 @@ func under(path string, roots ...string) bool {
 // those on lower floors, so neighbours on one floor know nothing of each other.
 var floors = [][]string{
 	{"service"},
-	{"service/alarm", "service/clock", "service/coalesce", "service/pace", "service/refill"},
+	{"service/alarm", "service/clock", "service/pace", "service/source/refill"},
 	{"service/format", "service/snowflake"},
 	{"service/biz", "service/worker", "service/witness"},
-	{"service/reserve", "service/heal"},
-	{"service/census"},
-	{"service/segment", "service/redismode", "service/deployment"},
+	{"service/counter"},
+	{"service/heal"},
+	{"service/source", "service/deployment"},
+	{"service/source/*", "service/status"},
 	{"service/catalog", "service/access", "service/audit"},
 	{"service/admin"},
 	{"service/node"},
@@ -41,6 +42,9 @@ var floors = [][]string{
 func floorOf(path string) int {
 	if under(path, "service/format") {
 		path = "service/format"
+	}
+	if strings.HasPrefix(path, "service/source/") && path != "service/source/refill" { // a mode
+		path = "service/source/*"
 	}
 	return slices.IndexFunc(floors, func(floor []string) bool { return slices.Contains(floor, path) })
 }
@@ -66,7 +70,7 @@ func mayImport(from, path string) bool {
 		return to == "cli"
 	case from == "cli":
 		return !under(to, "test", "dao/memstore", "dao/daotest")
-	case from == "service/reserve" && to == "service/alarm": // it reports to its view, which sets the alarms
+	case from == "service/counter" && to == "service/alarm": // it returns errors, and heal sets the alarms
 		return false
 	case under(from, "handler", "service"):
 		return floorOf(from) >= 0 && (contracts || (floorOf(to) >= 0 && floorOf(to) < floorOf(from)))
@@ -82,7 +86,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	for from, path := range map[string]string{
 		"service/biz": module + "handler", "handler": module + "dao/sqlstore", "dao/sqlstore": module + "service",
 		"service/worker": module + "conf", "service": "net/http", "cli": module + "dao/memstore",
-		"service/segment": module + "service/catalog", "service/redismode": module + "service/segment", "service/reserve": module + "service/alarm",
+		"service/source/segment": module + "service/catalog", "service/source/redis": module + "service/source/segment", "service/counter": module + "service/alarm",
 		"handler/leaf": module + "handler/admin", "service/unlisted": module + "dao", "dao/sqlstore/mysql": module + "dao/sqlstore/sqlite",
 	} {
 		if mayImport(from, path) {

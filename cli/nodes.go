@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/cluster"
+	"github.com/idmint/idmint/service/status"
 )
 
 func (p process) nodesCommand() *cobra.Command {
@@ -86,7 +86,7 @@ func (p process) showWorstBizs(bizs []cluster.Biz) {
 	rows := [][]string{{"BIZ_CODE", "STATE", "IDS/S", "REFUSED", "LASTS", "CEILING_IN", "ON"}}
 	for _, b := range bizs[:min(len(bizs), 20)] {
 		on := strings.Join(b.Nodes, " ")
-		if b.State == catalog.Serving {
+		if b.State == status.Serving {
 			on = ""
 		}
 		ceiling := cmp.Or(b.Ceiling, new(cluster.Ceiling)).Seconds

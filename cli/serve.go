@@ -133,7 +133,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 		Snowflakes: func() int64 { return n.metrics.Snowflakes.Load() }, Clock: source, Random: rand.Int64N, Log: log,
 	}, n.Node)
 	n.metrics = metrics.New(metrics.Config{
-		Catalog: n.Catalog, Keeper: n.Keeper, Alarms: n.Alarms, Cluster: n.cluster.Bizs, Version: version(), LogDropped: logDropped, AlarmsLost: n.webhook.Lost.Load,
+		Status: n.Status, Tally: n.Healer.Tally, Keeper: n.Keeper, Alarms: n.Alarms, Cluster: n.cluster.Bizs, Version: version(), LogDropped: logDropped, AlarmsLost: n.webhook.Lost.Load,
 	})
 	n.api = handler.New(handler.Config{
 		Config: admin.Config{

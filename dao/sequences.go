@@ -139,7 +139,7 @@ type Sequences interface {
 	Bizs(ctx context.Context, codes ...string) ([]Biz, error)
 	// List reads one page of rows.
 	List(ctx context.Context, page Page) ([]Biz, error)
-	// Recent reads up to limit live rows that have a Hint, the latest first.
+	// Recent reads up to limit live bizs that have a Hint, the latest first, and then as many series.
 	Recent(ctx context.Context, limit int) ([]Biz, error)
 	// Counter reads one counter, without its Generation. A missing one has MaxID 0, and is Absent.
 	Counter(ctx context.Context, code, period string) (Counter, error)
@@ -149,7 +149,8 @@ type Sequences interface {
 	PeriodsOf(ctx context.Context, codes, periods []string) ([]Counter, error)
 	// SwapMaxID sets max_id and raises version by one, if the row still equals old and the
 	// settings still carry fence (rules S1 and A2). An Absent row is created, and a period's biz
-	// must still have old's Generation, as must the parent of a series. A hint that is not zero is stored too, where the row has a place for it.
+	// must still have old's Generation, as must the parent of a series. A hint that is not zero is stored too, if the table has a place for it.
+	// That of a period goes into the row of its biz.
 	SwapMaxID(ctx context.Context, fence string, old Counter, maxID int64, hint Hint) error
 	// Increment is one atomic write that raises version, and returns the max_id that it wrote. It
 	// conflicts if the row is missing, or the biz or its parent is halted, deleted or of another Generation.

@@ -5,6 +5,7 @@ import "context"
 // Drawn is the result of a draw from a shared range.
 type Drawn struct {
 	Range Range // its Stride is 0 if too few numbers were there
+	Left  int64 // how many numbers are there after it
 	// Nonce lets its holder install one range that it reserves from now on. It is given when too few
 	// numbers were there, and to the one draw that uses up a tenth of the last range.
 	Nonce string

@@ -35,7 +35,7 @@ func (api *API) readyz(generator string) transport.Endpoint {
 func (api *API) healths(only string) map[string]service.Health {
 	healths := map[string]service.Health{}
 	if api.cfg.Catalog != nil && only != "snowflake" {
-		healths["segment"] = api.cfg.Catalog.Health(api.cfg.Guard.Status().Health)
+		healths["segment"] = api.cfg.SegmentHealth()
 	}
 	if api.cfg.Keeper != nil && only != "segment" {
 		healths["snowflake"] = api.cfg.Keeper.Status().Health

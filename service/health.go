@@ -6,10 +6,3 @@ type Health struct {
 	Serving  bool  // it can issue IDs now
 	Problem  error // why it cannot, or why it will not for long
 }
-
-// Outcome is how one try at getting numbers from a store went.
-type Outcome struct {
-	Err          error
-	FailedBefore bool // the try before it found the store unavailable
-	Refused      bool // Err reaches a request, or will reach the next
-}

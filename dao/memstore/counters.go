@@ -23,17 +23,17 @@ func (s *Store) counter(code, period string) dao.Counter {
 
 func (s *Store) write(c dao.Counter, maxID int64, hint dao.Hint) {
 	c.MaxID, c.Version = maxID, c.Version+1
+	row, found := s.tables.bizs[c.Code]
+	row.Hint = cmp.Or(hint, row.Hint)
 	if c.Period != "" {
 		s.tables.periods[[2]string{c.Code, c.Period}] = c
-		return
+	} else {
+		c.Generation, c.Parent = row.Generation, row.Parent
+		row.Counter, found = c, true
 	}
-	row := s.tables.bizs[c.Code]
-	c.Generation, c.Parent = row.Generation, row.Parent
-	row.Counter = c
-	if row.Parent == "" {
-		row.Hint = cmp.Or(hint, row.Hint)
+	if found {
+		s.tables.bizs[c.Code] = row
 	}
-	s.tables.bizs[c.Code] = row
 }
 
 // Counter implements dao.Sequences.

@@ -163,7 +163,9 @@ func (s *Store) Recent(_ context.Context, limit int) ([]dao.Biz, error) {
 	slices.SortFunc(rows, func(a, b dao.Biz) int {
 		return cmp.Or(cmp.Compare(b.HintTime, a.HintTime), cmp.Compare(a.Code, b.Code))
 	})
-	return rows[:min(limit, len(rows))], nil
+	bizs := slices.DeleteFunc(slices.Clone(rows), func(row dao.Biz) bool { return row.Parent != "" })
+	series := slices.DeleteFunc(rows, func(row dao.Biz) bool { return row.Parent == "" })
+	return slices.Concat(bizs[:min(limit, len(bizs))], series[:min(limit, len(series))]), nil
 }
 
 // Change implements dao.Sequences.

@@ -53,6 +53,7 @@ func (s *Shared) Draw(_ context.Context, key, generation string, n int64, _ stri
 	if r.life == s.life && r.generation == generation && r.used+n <= r.Len() {
 		drawn.Range, due = r.Skip(r.used).Head(n), r.used < r.refill && r.used+n >= r.refill
 		r.used += n
+		drawn.Left = r.Len() - r.used
 	}
 	if due {
 		s.nonces++

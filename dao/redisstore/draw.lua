@@ -1,5 +1,5 @@
 -- ARGV: generation, n, entropy. Returns {nonce} if too few numbers are left, and otherwise
--- {nonce or '', base, stride, offset}.
+-- {nonce or '', base, stride, offset, size}.
 
 -- The time makes a repeated call plant another nonce, so a consumed one never comes back.
 ---@return string
@@ -20,4 +20,4 @@ end
 local used = redis.call('HINCRBY', KEYS[1], 'used', ARGV[2])
 ---@type boolean
 local due = tonumber(held.used) < tonumber(held.refill) and used >= tonumber(held.refill)
-return { due and nonce() or '', held.base, held.stride, held.used }
+return { due and nonce() or '', held.base, held.stride, held.used, held.size }

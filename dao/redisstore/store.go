@@ -70,7 +70,9 @@ func (s *Store) Draw(ctx context.Context, key, generation string, n int64, entro
 	stride, strideErr := strconv.ParseInt(reply[2], 10, 64)
 	offset, offsetErr := strconv.ParseInt(reply[3], 10, 64)
 	drawn.Range = dao.Range{First: base, Stride: stride}.Skip(offset).Head(n)
-	return drawn, errors.Join(baseErr, strideErr, offsetErr)
+	size, sizeErr := strconv.ParseInt(reply[4], 10, 64)
+	drawn.Left = size - offset - n
+	return drawn, errors.Join(baseErr, strideErr, offsetErr, sizeErr)
 }
 
 // Install implements dao.Shared.

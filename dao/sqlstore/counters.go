@@ -37,7 +37,7 @@ func (s *Store) update(c dao.Counter, fence string, hint dao.Hint, set string, a
 }
 
 func takesHint(c dao.Counter, hint dao.Hint) bool {
-	return hint != dao.Hint{} && c.Period == "" && c.Parent == ""
+	return hint != dao.Hint{} && c.Period == ""
 }
 
 // SwapFenced runs a guarded write of a counter in another table, if the settings still carry fence.
@@ -109,8 +109,11 @@ func (s *Store) SwapMaxID(ctx context.Context, fence string, old dao.Counter, ma
 		q = q.And(s.bizIs("generation = ?"), old.Code, old.Generation)
 	}
 	q = q.underParent(old)
-	result := s.DB(ctx).Exec(q.Text, q.Args...)
-	return s.swapped("write max_id", result)
+	err := s.swapped("write max_id", s.DB(ctx).Exec(q.Text, q.Args...))
+	if err == nil && old.Period != "" && hint != (dao.Hint{}) { // a period's row has no place for it, and a hint may be lost
+		s.DB(ctx).Exec("UPDATE idmint_sequence SET hint_size = ?, hint_time = ? WHERE biz_code = ?", hint.HintSize, hint.HintTime, old.Code)
+	}
+	return err
 }
 
 // insert begins the first write of a counter. Selecting from the settings gives it a WHERE.

@@ -83,9 +83,17 @@ func storable(text string) string {
 
 // Recent implements dao.Sequences.
 func (s *Store) Recent(ctx context.Context, limit int) ([]dao.Biz, error) {
-	return s.find(ctx, func(db *gorm.DB) *gorm.DB {
-		return db.Where("hint_time > 0 AND NOT deleted").Order("hint_time DESC").Limit(limit)
-	})
+	latest := func(kind string) ([]dao.Biz, error) {
+		return s.find(ctx, func(db *gorm.DB) *gorm.DB {
+			return db.Where("hint_time > 0 AND NOT deleted AND " + kind).Order("hint_time DESC").Limit(limit)
+		})
+	}
+	bizs, err := latest("parent = ''")
+	if err != nil {
+		return nil, err
+	}
+	series, err := latest("parent <> ''")
+	return append(bizs, series...), err
 }
 
 // Containing keeps the rows in which either of two columns holds a text.

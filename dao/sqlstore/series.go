@@ -36,6 +36,7 @@ func (s *Store) AddSeries(ctx context.Context, fence string, row dao.Biz, most i
 	columns := map[string]any{
 		"biz_code": row.Code, "parent": row.Parent, "series": true, "features": row.Features, "pattern": row.Pattern, "timezone": row.Timezone,
 		"max_id": row.MaxID, "floor": row.Floor, "floor_time": row.FloorTime, "step": row.Step, "max_step": row.MaxStep, "ceiling": row.Ceiling,
+		"description": "", "tokens": "", "max_count": 0, "preload": false, "halted": false, // which the tombstone of a plain biz may have
 		"mode": row.Mode, "deleted": false, "version": row.Version + 1, "update_time": gorm.Expr(s.engine.Now),
 	}
 	count := Statement{countInParent, []any{1, row.Parent}}.And("generation = ? AND NOT deleted AND series_count < ?", row.ParentGeneration, most)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/idmint/idmint/handler/issue"
 	"github.com/idmint/idmint/service/access"
-	"github.com/idmint/idmint/service/catalog"
+	"github.com/idmint/idmint/service/status"
 )
 
 // maxBuffers bounds the buffers in a status.
@@ -17,7 +17,7 @@ const maxBuffers = 100
 type usageView struct {
 	Code          string            `json:"biz_code"`
 	Mode          string            `json:"mode"`
-	State         catalog.State     `json:"state,omitempty"`
+	State         status.State      `json:"state,omitempty"`
 	Refused       int64             `json:"refused,omitempty"`
 	Issued        int64             `json:"issued,string"`
 	Rate          float64           `json:"rate"`
@@ -36,7 +36,7 @@ type levelView struct {
 	Size int64 `json:"size,string"`
 }
 
-func (a *routes) viewUsage(u catalog.Usage) *usageView {
+func (a *routes) viewUsage(u status.Usage) *usageView {
 	view := &usageView{
 		Code: u.Code, Mode: u.Mode, State: u.State, Refused: u.Refused, Issued: u.Issued, Rate: math.Round(u.Rate*1000) / 1000, History: u.History[:], Left: u.Left(),
 		Ranges: []issue.RangeView{}, Current: levelView(u.Current), Next: levelView(u.Next),
@@ -60,20 +60,20 @@ type segmentView struct {
 
 // viewSegment lists the bizs that refuse callers or would run dry first, or only one.
 func (a *routes) viewSegment(to access.Principal, only string) *segmentView {
-	survey := a.Catalog.Survey()
+	survey := a.Status.Survey()
 	view, usages := &segmentView{Bizs: survey.Holding, Buffers: []*usageView{}}, survey.Usages
 	if to.Prefix != "" { // it counts those that it is shown
-		usages = slices.DeleteFunc(usages, func(u catalog.Usage) bool { return !to.Sees(u.Code) })
-		view.Bizs = int64(len(slices.DeleteFunc(slices.Clone(usages), func(u catalog.Usage) bool { return u.Left() == 0 })))
+		usages = slices.DeleteFunc(usages, func(u status.Usage) bool { return !to.Sees(u.Code) })
+		view.Bizs = int64(len(slices.DeleteFunc(slices.Clone(usages), func(u status.Usage) bool { return u.Left() == 0 })))
 	}
 	if only != "" {
 		u, _ := a.Catalog.Served(only)
-		usages = []catalog.Usage{u}
+		usages = []status.Usage{u}
 	}
-	usages = slices.DeleteFunc(usages, func(u catalog.Usage) bool {
+	usages = slices.DeleteFunc(usages, func(u status.Usage) bool {
 		return !to.Sees(u.Code) || (u.Left() == 0 && u.Rate == 0 && !u.State.Refuses())
 	})
-	slices.SortFunc(usages, func(x, y catalog.Usage) int {
+	slices.SortFunc(usages, func(x, y status.Usage) int {
 		return cmp.Or(cmp.Compare(x.SecondsLeft(), y.SecondsLeft()), cmp.Compare(y.Refused, x.Refused), cmp.Compare(x.Code, y.Code))
 	})
 	for _, u := range usages[:min(len(usages), maxBuffers)] {

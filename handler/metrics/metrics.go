@@ -14,8 +14,9 @@ import (
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
-	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/cluster"
+	"github.com/idmint/idmint/service/counter"
+	"github.com/idmint/idmint/service/status"
 	"github.com/idmint/idmint/service/worker"
 )
 
@@ -24,8 +25,9 @@ const OK = "ok"
 
 // Config is what the metrics describe.
 type Config struct {
-	Catalog                *catalog.Catalog // nil if segments are off
-	Keeper                 *worker.Keeper   // nil if snowflake is off
+	Status                 *status.Tracker // nil if segments are off
+	Tally                  func() counter.Tally
+	Keeper                 *worker.Keeper // nil if snowflake is off
 	Alarms                 *alarm.Board
 	Cluster                func() []cluster.Biz // the bizs that are worst off, over all nodes
 	Version                string

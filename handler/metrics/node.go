@@ -5,14 +5,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
-	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/status"
 )
 
-// The first catalog.NamedBizs bizs that a node serves have series of their own. The rest share those of
+// The first status.NamedBizs bizs that a node serves have series of their own. The rest share those of
 // otherBizs, with their sums and their worst values, so that alerts cover them too.
 const otherBizs = "*"
 
@@ -70,7 +69,7 @@ func (n node) Collect(to chan<- prometheus.Metric) {
 	s.counter("reloads_failed", "Times that SIGHUP kept an old value.", n.ReloadsFailed.Load())
 	s.issued("uuid", n.UUIDs.Load())
 	s.issued("objectid", n.ObjectIDs.Load())
-	if n.cfg.Catalog != nil {
+	if n.cfg.Status != nil {
 		n.segments(s)
 	}
 	if n.cfg.Keeper != nil {
@@ -85,12 +84,12 @@ type bizFigures struct {
 }
 
 func (n node) segments(s sink) {
-	tally := n.cfg.Catalog.Tally()
+	tally := n.cfg.Tally()
 	s.counter("reservations", "Ranges reserved, and writes in strict mode.", tally.Reserved)
 	s.counter("reservation_conflicts", "Tries that another writer beat.", tally.Conflicts)
 	s.counter("reservation_failures", "Tries that a store failed.", tally.Failures)
 
-	survey := n.cfg.Catalog.Survey()
+	survey := n.cfg.Status.Survey()
 	s.issued("segment", survey.Issued)
 	s.gauge("bizs", "Bizs that this node has served.", float64(survey.Bizs))
 	for code, f := range n.bizFigures(survey) {
@@ -107,14 +106,14 @@ func (n node) segments(s sink) {
 	}
 }
 
-func (n node) bizFigures(survey catalog.Survey) map[string]*bizFigures {
+func (n node) bizFigures(survey status.Survey) map[string]*bizFigures {
 	figures := map[string]*bizFigures{}
 	begin := func(code string, issued, left int64) {
 		figures[code] = &bizFigures{issued, left, math.Inf(1), math.Inf(1), 1}
 	}
 	others, hidden := survey.Others, survey.OpaqueOthers
 	if n.opaque {
-		others = catalog.Sums{Bizs: others.Bizs + hidden.Bizs, Issued: others.Issued + hidden.Issued, Left: others.Left + hidden.Left}
+		others = status.Sums{Bizs: others.Bizs + hidden.Bizs, Issued: others.Issued + hidden.Issued, Left: others.Left + hidden.Left}
 	}
 	if others.Bizs > 0 {
 		begin(otherBizs, others.Issued, others.Left)
@@ -124,14 +123,14 @@ func (n node) bizFigures(survey catalog.Survey) map[string]*bizFigures {
 			continue
 		}
 		f := figures[otherBizs]
-		if u.Rank <= catalog.NamedBizs {
+		if u.Rank <= status.NamedBizs {
 			begin(u.Code, u.Issued, u.Left())
 			f = figures[u.Code]
 		}
 		if f == nil { // it came after the sums were taken
 			continue
 		}
-		if u.Mode != dao.ModeStrict && u.Mode != dao.ModeRedis { // they have no buffer to run low
+		if u.Buffers {
 			f.seconds = min(f.seconds, u.SecondsLeft())
 		}
 		if u.Ceiling > 0 {
@@ -142,12 +141,12 @@ func (n node) bizFigures(survey catalog.Survey) map[string]*bizFigures {
 }
 
 func (n node) snowflake(s sink) {
-	status := n.cfg.Keeper.Status()
+	keeper := n.cfg.Keeper.Status()
 	s.issued("snowflake", n.Snowflakes.Load())
-	s.gauge("worker_id", "This node's worker ID, or -1.", float64(status.Worker))
-	s.gauge("worker_window_seconds", "How long this node could stamp IDs without the registry.", float64(max(status.ReservedUntil-status.Reading.Wall, 0))/1000)
-	s.gauge("clock_behind_seconds", "How far the clock is behind its highest reading.", status.Reading.Behind().Seconds())
+	s.gauge("worker_id", "This node's worker ID, or -1.", float64(keeper.Worker))
+	s.gauge("worker_window_seconds", "How long this node could stamp IDs without the registry.", float64(max(keeper.ReservedUntil-keeper.Reading.Wall, 0))/1000)
+	s.gauge("clock_behind_seconds", "How far the clock is behind its highest reading.", keeper.Reading.Behind().Seconds())
 	for tier := clock.Wait; tier <= clock.Unaccepted; tier++ {
-		s.counter("clock_events", "How often the clock has entered each tier.", status.Events[tier], "tier", tier.String())
+		s.counter("clock_events", "How often the clock has entered each tier.", keeper.Events[tier], "tier", tier.String())
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,18 +26,19 @@ type Admin struct {
 	cfg     catalog.Config
 	store   dao.Sequences // stripe 0
 	catalog *catalog.Catalog
+	modes   []string
 	log     *zap.Logger
 }
 
 // New makes the admin of a catalog, which has this configuration.
 func New(cfg catalog.Config, view *catalog.Catalog, log *zap.Logger) *Admin {
-	return &Admin{cfg: cfg, store: cfg.Stripes[0], catalog: view, log: log}
+	return &Admin{cfg: cfg, store: cfg.Stripes[0], catalog: view, modes: slices.Sorted(maps.Keys(cfg.Modes)), log: log}
 }
 
 func (a *Admin) inputs() biz.Inputs {
 	now, _ := a.cfg.Clock()
 	return biz.Inputs{
-		Now: now, StoreNow: a.cfg.Guard.StoreNow(), CoverMS: a.cfg.Cover.Milliseconds(), DropToken: a.cfg.Random.Number(), NewKey: opaque.NewKey,
+		Now: now, StoreNow: a.cfg.Guard.StoreNow(), Modes: a.modes, CoverMS: a.cfg.Cover.Milliseconds(), DropToken: a.cfg.Random.Number(), NewKey: opaque.NewKey,
 	}
 }
 
@@ -105,8 +108,8 @@ func (a *Admin) Update(ctx context.Context, code string, fields biz.Fields) (Cha
 // checkMode refuses what this deployment cannot serve.
 func (a *Admin) checkMode(fields biz.Fields) error {
 	switch {
-	case fields.Mode != nil && *fields.Mode == dao.ModeRedis && a.cfg.Shared == nil:
-		return service.Invalid("redis mode needs redis.addrs in the nodes' configuration")
+	case fields.Mode != nil && a.cfg.Modes[*fields.Mode].Lacks != "":
+		return service.Invalid("%s mode needs %s in the nodes' configuration", *fields.Mode, a.cfg.Modes[*fields.Mode].Lacks)
 	case fields.Stride != nil && *fields.Stride > 1 && a.cfg.Stride > 1:
 		return service.Invalid("a biz cannot have a stride of its own while the deployment is striped")
 	}
@@ -178,7 +181,7 @@ func (a *Admin) writeFailure(err error) error {
 func (a *Admin) List(ctx context.Context, page dao.Page) (rows []dao.Biz, next string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, a.cfg.RequestTimeout)
 	defer cancel()
-	if err := a.catalog.Joined(ctx); err != nil {
+	if err := a.cfg.Guard.Readable(ctx); err != nil {
 		return nil, "", err
 	}
 	limit := page.Limit

@@ -15,7 +15,7 @@ import (
 // Export visits every biz and series under a prefix, and then the periods of those with a pattern. Each max_id is the highest
 // that any stripe, the witness or rule S5 knows of, so that an import of it elsewhere starts above all of them.
 func (a *Admin) Export(ctx context.Context, prefix string, lostStripes bool, visit func(dao.Biz) error, visitPeriod func(dao.Counter) error) error {
-	if err := a.catalog.Joined(ctx); err != nil {
+	if err := a.cfg.Guard.Readable(ctx); err != nil {
 		return err
 	}
 	stripes, err := a.otherStripes(ctx, lostStripes)

@@ -45,7 +45,7 @@ func (a *Admin) tellWitness(ctx context.Context, news witnessNews) error {
 	if err == nil {
 		return nil
 	}
-	a.cfg.Heal() // which records it once it can
+	a.cfg.Healer.Wake() // which records it once it can
 	a.log.Warn("the witness did not record a change", zap.Error(err))
 	return &service.Failure{Kind: service.ErrStoreUnavailable, Cause: err,
 		Detail: "the database has taken the change, but the witness is unavailable, so a restore could still undo it; send it again once the witness is back"}

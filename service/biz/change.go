@@ -4,6 +4,8 @@ package biz
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -30,8 +32,13 @@ type proposal struct {
 type Inputs struct {
 	Now, StoreNow int64                              // in Unix milliseconds, by this machine's clock and by the database's
 	CoverMS       int64                              // segment.cover
+	Modes         []string                           // that this build has. If there are none, the change leaves the mode alone
 	DropToken     int64                              // a random number of 63 bits
 	NewKey        func(stride, residue int64) string // for a new opaque biz
+}
+
+func (in Inputs) knows(mode string) bool {
+	return len(in.Modes) == 0 || slices.Contains(in.Modes, mode)
 }
 
 // Apply is the row that a change makes of an old one. Whatever the change:
@@ -41,9 +48,15 @@ type Inputs struct {
 //  3. If a range that a node holds is no longer fit to issue, DropGeneration gets a random value (S7, R4).
 //  4. A biz that went back in time, or that a recovery could not lift, stays halted until an operator lifts it by name (S5, R3).
 func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
+	if found && !in.knows(old.Mode) {
+		return old, TooNew(old)
+	}
 	proposed, err := change.edit(old, found, in)
 	if err != nil {
 		return old, err
+	}
+	if !in.knows(proposed.Mode) {
+		return old, service.Invalid("mode must be one of %s, not %.40q", strings.Join(in.Modes, ", "), proposed.Mode)
 	}
 	next := proposed.Biz
 	next.Code, next.DropGeneration = old.Code, old.DropGeneration

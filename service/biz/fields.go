@@ -152,8 +152,6 @@ func (f Fields) check(row dao.Biz) error {
 		return service.Invalid("description has %d characters, and may have %d", utf8.RuneCountInString(row.Description), maxDescription)
 	case strings.ContainsRune(row.Description, 0):
 		return service.Invalid("description may not hold a NUL character")
-	case !KnownMode(row.Mode):
-		return service.Invalid("mode must be segment, strict or redis, not %.40q", row.Mode)
 	case row.Mode == dao.ModeRedis && row.Pattern != "":
 		return service.Invalid("a biz with a pattern must be in segment or strict mode, not redis")
 	}

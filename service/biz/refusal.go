@@ -30,20 +30,18 @@ func Refusal(row dao.Biz) error {
 	return Unsupported(row)
 }
 
-// KnownMode reports whether this build has a mode.
-func KnownMode(mode string) bool {
-	return mode == dao.ModeSegment || mode == dao.ModeStrict || mode == dao.ModeRedis
-}
-
 // Unsupported refuses a row that uses a feature which this build does not know (rule A3).
 func Unsupported(row dao.Biz) error {
-	known := KnownMode(row.Mode)
 	for feature := range strings.SplitSeq(row.Features, ",") {
-		known = known && knownFeature(feature)
+		if !knownFeature(feature) {
+			return TooNew(row)
+		}
 	}
-	if known {
-		return nil
-	}
+	return nil
+}
+
+// TooNew is the error for a row with a feature or a mode that this build does not know.
+func TooNew(row dao.Biz) error {
 	return service.Fail(service.ErrUnsupported, "biz %q has mode %q and features %q, which this node does not know; upgrade it, or try another node",
 		row.Code, row.Mode, row.Features)
 }

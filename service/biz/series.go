@@ -56,6 +56,12 @@ func Missing(code string) dao.Biz {
 	return dao.Biz{Counter: dao.Counter{Code: code, Version: dao.Absent}, Deleted: true}
 }
 
+// IsVacated reports whether a row is the tombstone of a plain biz, whose count a series can go on from.
+func IsVacated(row dao.Biz) bool {
+	plain := row.Output == dao.Output{} && row.Stride <= 1 && row.Parent == ""
+	return row.Deleted && plain && row.RewoundFrom == 0 && !UnknownOutput(row) && Unsupported(row) == nil
+}
+
 // Resolve is the live biz or series that a code stands for. rows is as for ParentOf.
 func Resolve(code string, rows map[string]dao.Biz) (dao.Biz, error) {
 	row, found := rows[code]
@@ -63,7 +69,7 @@ func Resolve(code string, rows map[string]dao.Biz) (dao.Biz, error) {
 		row = Missing(code)
 	}
 	parent, isSeries := rows[row.Parent]
-	if UnknownOutput(row) {
+	if UnknownOutput(row) || IsVacated(row) {
 		parent, isSeries = ParentOf(code, rows)
 	}
 	if isSeries {
@@ -78,12 +84,12 @@ func Resolve(code string, rows map[string]dao.Biz) (dao.Biz, error) {
 	return row, nil
 }
 
-// Follow gives a series its parent's definition, tokens, halt and floor. A code that has no row, or whose row a
-// restore has lost, is an unborn series. The row may have followed the parent before.
+// Follow gives a series its parent's definition, tokens, halt and floor. A code is an unborn series if it has no
+// row, if a restore has lost that, or if it is vacated. The row may have followed the parent before.
 func Follow(parent, row dao.Biz) dao.Biz {
 	stored := row.ParentGeneration == 0
-	unborn := row.Unborn || (stored && UnknownOutput(row))
-	if stored && (row.Halted || (row.Version != dao.Absent && Unsupported(row) != nil)) {
+	unborn := row.Unborn || (stored && (UnknownOutput(row) || IsVacated(row)))
+	if stored && !IsVacated(row) && (row.Halted || (row.Version != dao.Absent && Unsupported(row) != nil)) {
 		return row // which refuses by itself
 	}
 	if !unborn && row.Parent != parent.Code {
@@ -94,7 +100,7 @@ func Follow(parent, row dao.Biz) dao.Biz {
 		row.Floor = 0 // a recovery did not know that this lost row was a series, and an operator has since given a number for them all
 	}
 	next := parent
-	next.Counter, next.Hint, next.UpdateTime, next.Unborn = row.Counter, dao.Hint{}, row.UpdateTime, unborn
+	next.Counter, next.Hint, next.UpdateTime, next.Unborn = row.Counter, row.Hint, row.UpdateTime, unborn
 	next.Parent, next.ParentGeneration, next.Deleted = parent.Code, parent.Generation, parent.Deleted || !HasSeries(parent)
 	// A change of either row drops what nodes hold.
 	next.DropGeneration, next.ParentDrop = row.DropGeneration^row.ParentDrop^parent.DropGeneration, parent.DropGeneration

@@ -1,12 +1,11 @@
-// Package catalog is this node's view of the bizs, and the way from a code to its IDs. entry.go picks
-// the source for a request, and watch.go follows admin changes (rule S7).
+// Package catalog is this node's bizs, and the way from a request to its counter and source. entry.go picks
+// those, periods.go follows a pattern's dates, and watch.go follows admin changes (rule S7).
 package catalog
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -17,56 +16,44 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/counter"
 	"github.com/idmint/idmint/service/deployment"
-	"github.com/idmint/idmint/service/redismode"
-	"github.com/idmint/idmint/service/refill"
-	"github.com/idmint/idmint/service/reserve"
-	"github.com/idmint/idmint/service/segment"
+	"github.com/idmint/idmint/service/heal"
+	"github.com/idmint/idmint/service/source"
+	"github.com/idmint/idmint/service/status"
 )
 
 // Config is all that a Catalog needs.
 type Config struct {
-	reserve.Config
-	Shared         dao.Shared                  // nil without Redis
-	CheckShared    func(context.Context) error // tries Redis; may be nil
+	counter.Config
 	Guard          *deployment.Guard
-	Heal           func()        // hears of each sign that a store has forgotten something; must not block
+	Healer         *heal.Healer
+	Modes          source.Modes
+	Status         *status.Tracker
 	Cover          time.Duration // how long a node should last without the database
-	Warm           int           // how many bizs that were in use lately to reserve for at start
+	Warm           int           // how many bizs, and how many series, that were in use lately to reserve for at start
 	KeptSeries     int           // how many series this node keeps in memory
 	RequestTimeout time.Duration
 	Clock          clock.Source
-	Alarms         *alarm.Board
 }
 
 // Catalog is this node's view of the bizs.
 type Catalog struct {
-	cfg      Config
-	store    dao.Sequences // stripe 0
-	database *reserve.Database
-	segments segment.Config
-	shared   redismode.Config
-	plain    *biz.Output
-	// entries maps a code to its *entry, with no lock for readers. A code enters once its row has been
-	// seen, and never leaves, since rule S5 needs its memory. So the table's size bounds it. Only series leave.
+	cfg   Config
+	store dao.Sequences // stripe 0
+	plain *biz.Output
+	// entries maps a code to its *entry, with no lock for readers. A biz enters once its row has been
+	// seen, and stays, since rule S5 needs its memory. So the table's size bounds it. Series leave.
 	entries sync.Map
 	series  keptSeries
+	endings endings
 	lookups lookups
 	// newcomers entered the catalog since the last poll. A change to one may have been polled between its
 	// look-up and its entry, so the next poll reads it once more.
 	newcomers codeList
 	changed   codeList // for preload
-	survey    survey
-	suspects  suspects
-	troubles  *troubles
-	refusals  refusals
-	redisDown atomic.Bool
-	entering  sync.Mutex // guards entered
-	entered   int64
-	began     time.Time
 	rewarm    chan struct{}
 	pollNow   chan struct{}
 	warmed    atomic.Bool // the first preload has ended, well or badly
@@ -74,33 +61,19 @@ type Catalog struct {
 
 // New makes a catalog, which finds no biz until Run runs.
 func New(cfg Config) *Catalog {
-	tasks := service.NewTasks()
-	pool := refill.NewPool(tasks, cfg.Random)
-	patience := min(cfg.RequestTimeout, service.StoreTimeout) / 4
-	stripes := segment.NewStripes(len(cfg.Stripes), patience, func(down error) { cfg.Alarms.Set(alarm.StripeDown, "", down) })
 	return &Catalog{
-		cfg: cfg, store: cfg.Stripes[0], database: reserve.NewDatabase(cfg.Config), lookups: lookups{wake: make(chan struct{}, 1)},
-		troubles: newTroubles(cfg.Alarms), began: time.Now(), rewarm: make(chan struct{}, 1), pollNow: make(chan struct{}, 1),
-		suspects: suspects{wake: make(chan struct{}, 1)}, plain: biz.NewOutput(dao.Output{}),
-		segments: segment.Config{
-			Cover: cfg.Cover, Promptly: cfg.RequestTimeout / 2, StoreNow: cfg.Guard.StoreNow, Stripes: stripes, Pool: pool, Tasks: tasks, Random: cfg.Random,
-		},
-		shared: redismode.Config{Store: cfg.Shared, Deployment: cfg.Guard.Deployment, Cover: cfg.Cover, Pool: pool, Tasks: tasks, Random: cfg.Random},
+		cfg: cfg, store: cfg.Stripes[0], plain: biz.NewOutput(dao.Output{}),
+		lookups: lookups{wake: make(chan struct{}, 1)}, rewarm: make(chan struct{}, 1), pollNow: make(chan struct{}, 1),
 	}
 }
 
-// Run looks up codes, follows admin changes, preloads and measures, until ctx ends.
+// Run looks up codes, follows admin changes and reserves before any request, until ctx ends.
 func (c *Catalog) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { c.serveLookups(ctx) })
 	loops.Go(func() { c.watch(ctx) })
 	loops.Go(func() { c.preload(ctx) })
-	loops.Go(func() { c.measure(ctx) })
-	loops.Go(func() { c.checkSuspects(ctx) })
-	c.probeStores(ctx, &loops)
-	for k := 1; k < len(c.cfg.Stripes); k++ {
-		loops.Go(func() { c.watchStripe(ctx, k) })
-	}
+	loops.Go(func() { c.reserveAhead(ctx) })
 	loops.Wait()
 }
 
@@ -119,9 +92,9 @@ func (c *Catalog) Draw(ctx context.Context, r biz.Request, batch *service.Batch)
 	defer cancel()
 	e, err := c.find(ctx, r)
 	if err != nil {
-		return c.refusedUnseen(cmp.Or(r.Parent, r.Code), err)
+		return err
 	}
-	return e.refused(e.draw(ctx, r, batch))
+	return e.meter.Ended(e.draw(ctx, r, batch))
 }
 
 // DrawStep is Draw for a protocol in which the biz's step, up to most, says how many.
@@ -130,24 +103,25 @@ func (c *Catalog) DrawStep(ctx context.Context, r biz.Request, most int64, batch
 	defer cancel()
 	e, err := c.find(ctx, r)
 	if err != nil {
-		return c.refusedUnseen(cmp.Or(r.Parent, r.Code), err)
+		return err
 	}
-	row := e.view.Load().row
+	row := e.biz.View().Row
 	r.Count = min(max(row.Step, 1), cmp.Or(row.MaxCount, most), most)
-	return e.refused(e.draw(ctx, r, batch))
+	return e.meter.Ended(e.draw(ctx, r, batch))
 }
 
 // Check says why a request would be refused, and draws nothing.
 func (c *Catalog) Check(ctx context.Context, r biz.Request) error {
 	if e := c.known(r.Code); e != nil && len(e.held()) > 0 {
-		return c.admit(r, &e.view.Load().row)
+		return c.admit(r, &e.biz.View().Row)
 	}
 	row, err := c.Peek(ctx, r)
 	if err != nil {
 		return err
 	}
 	// Redis may still hold a range of a row that has reached its ceiling.
-	if err := biz.Refusal(row); err != nil || row.Mode == dao.ModeRedis || (row.MaxID < row.Ceiling && !biz.TooManySeries(row)) {
+	shared := c.cfg.Modes[row.Mode].SharedStoreIsDown != nil
+	if err := cmp.Or(biz.Refusal(row), c.cfg.Modes.Refusal(row)); err != nil || shared || (row.MaxID < row.Ceiling && !biz.TooManySeries(row)) {
 		return err
 	}
 	return biz.Exhausted(row)
@@ -167,7 +141,7 @@ func (c *Catalog) Peek(ctx context.Context, r biz.Request) (dao.Biz, error) {
 // Definition is Peek for a caller that needs no count, so that it can be answered from memory.
 func (c *Catalog) Definition(ctx context.Context, r biz.Request) (dao.Biz, error) {
 	if e := c.known(r.Code); e != nil {
-		if row := e.view.Load().row; !row.Deleted {
+		if row := e.biz.View().Row; !row.Deleted {
 			return row, c.admit(r, &row)
 		}
 	}
@@ -177,7 +151,7 @@ func (c *Catalog) Definition(ctx context.Context, r biz.Request) (dao.Biz, error
 // Room is how many IDs of a biz that this node serves lie between a range and the ceiling.
 func (c *Catalog) Room(code string, after dao.Range) (room int64, known bool) {
 	if e := c.known(code); e != nil {
-		return max(e.view.Load().row.Ceiling-after.Last, 0) / after.Stride, true
+		return max(e.biz.View().Row.Ceiling-after.Last, 0) / after.Stride, true
 	}
 	return 0, false
 }
@@ -189,8 +163,29 @@ func (c *Catalog) admit(r biz.Request, row *dao.Biz) error {
 	return biz.Admit(r, row, c.cfg.Table, c.cfg.Stride)
 }
 
-// Joined waits until this node may read the deployment's tables (rule A1).
-func (c *Catalog) Joined(ctx context.Context) error { return c.cfg.Guard.Readable(ctx) }
+// Usage is that of a row that has just been read, whether or not this node has served it.
+func (c *Catalog) Usage(row dao.Biz) status.Usage {
+	if e := c.known(row.Code); e != nil {
+		return c.cfg.Status.Usage(row, &e.meter)
+	}
+	return c.cfg.Status.Usage(row, nil)
+}
+
+// Served is the usage of a biz, if this node has been asked for it.
+func (c *Catalog) Served(code string) (status.Usage, bool) {
+	if e := c.known(code); e != nil {
+		return e.meter.Usage(), true
+	}
+	return status.Usage{}, false
+}
+
+// Held is the numbers of a biz that this node has in memory.
+func (c *Catalog) Held(code string) []dao.Range {
+	if e := c.known(code); e != nil {
+		return e.held()
+	}
+	return nil
+}
 
 func (c *Catalog) known(code string) *entry {
 	value, _ := c.entries.Load(code)
@@ -198,71 +193,68 @@ func (c *Catalog) known(code string) *entry {
 	return e
 }
 
+// find is the entry that a request is for.
 func (c *Catalog) find(ctx context.Context, r biz.Request) (*entry, error) {
-	if e := c.known(r.Code); e != nil {
-		return e, nil
+	code := r.Code
+	if c.known(code) == nil {
+		parsed, err := biz.ParseCodeIn(c.cfg.Table, code)
+		if err != nil {
+			return nil, err
+		}
+		code = parsed
 	}
-	code, err := biz.ParseCodeIn(c.cfg.Table, r.Code)
-	if err != nil {
-		return nil, err
-	}
-	if e := c.known(code); e != nil {
+	e := c.known(code)
+	if e != nil && !e.mayHaveChangedKind() {
 		return e, nil
 	}
 	found, err := c.lookUp(ctx, r)
-	if err != nil {
-		return nil, err
+	switch {
+	case e != nil && (err != nil || !e.isOutdatedBy(found.row)):
+		return e, nil
+	case e != nil:
+		c.remove(e)
+	case err != nil:
+		return nil, c.cfg.Status.Unseen(cmp.Or(r.Parent, code), err)
 	}
 	if found.row.Parent != "" {
-		return c.enterSeries(r, found)
+		return c.admitSeries(r, found)
 	}
-	return c.enter(found.row), nil
+	return c.enterBiz(found.row), nil
 }
 
-func (c *Catalog) enter(row dao.Biz) *entry {
-	c.entering.Lock()
-	defer c.entering.Unlock()
+func (c *Catalog) enterBiz(row dao.Biz) *entry {
 	if e := c.known(row.Code); e != nil {
 		return e
 	}
-	c.entered++
-	e := c.newEntry(row, c.entered, nil)
-	c.entries.Store(row.Code, e)
+	e := c.newEntry(biz.NewCurrent(row, c.plain), nil)
+	if first, raced := c.entries.LoadOrStore(row.Code, e); raced {
+		return first.(*entry)
+	}
 	c.newcomers.add(row.Code)
-	e.touch()
+	e.meter.Touch()
 	return e
 }
 
-// all yields the bizs that this node has been asked for.
-func (c *Catalog) all() iter.Seq2[string, *entry] {
-	return func(yield func(string, *entry) bool) {
-		c.entries.Range(func(key, value any) bool { return yield(key.(string), value.(*entry)) })
+// all has the bizs and series that are in memory, by code.
+func (c *Catalog) all() map[string]*entry {
+	entries := map[string]*entry{}
+	for code, e := range c.entries.Range {
+		entries[code.(string)] = e.(*entry)
 	}
+	return entries
 }
 
-// Tally counts this node's reservations.
-func (c *Catalog) Tally() reserve.Tally { return c.database.Tally() }
-
-// Health extends the database's health: a node that cannot reserve still serves what it holds.
-func (c *Catalog) Health(database service.Health) service.Health {
-	if database.Serving && c.troubles.anyFailing() { // it answers polls, yet is read-only, say
-		database.Serving, database.Problem = false, service.Fail(service.ErrStoreUnavailable, "reservations are failing; this node's log has the cause")
-	}
-	database.Serving = database.Serving || c.totals().Holding > 0 || c.series.anyHolds()
-	database.Starting = database.Starting || !c.warmed.Load()
-	return database
-}
-
-// Stop ends issuing for good, and gives back unused numbers until ctx ends (rule S4). An error only
-// means a gap. Call it after Run has returned.
+// Stop gives back unused numbers until ctx ends (rule S4). An error only means a gap. Call it after Run
+// has returned, and the sources' tasks have stopped.
 func (c *Catalog) Stop(ctx context.Context) error {
-	c.segments.Tasks.Stop(ctx)
 	var group errgroup.Group
 	group.SetLimit(8)
-	entries := maps.Collect(c.all())
+	entries := c.all()
 	for _, code := range slices.Sorted(maps.Keys(entries)) {
-		for _, counter := range entries[code].counters() {
-			group.Go(func() error { return counter.buffer.GiveBack(ctx) })
+		for _, counter := range entries[code].allCounters() {
+			for _, from := range counter.Sources() {
+				group.Go(func() error { return from.Stop(ctx) })
+			}
 		}
 	}
 	if err := group.Wait(); !errors.Is(err, context.Canceled) {

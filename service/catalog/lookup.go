@@ -141,7 +141,7 @@ func (c *Catalog) serveLookups(ctx context.Context) {
 func (c *Catalog) Read(ctx context.Context, codes ...string) ([]dao.Biz, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
-	if err := c.Joined(ctx); err != nil {
+	if err := c.cfg.Guard.Readable(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := c.store.Bizs(ctx, codes...)

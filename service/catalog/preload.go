@@ -12,7 +12,7 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/pace"
-	"github.com/idmint/idmint/service/refill"
+	"github.com/idmint/idmint/service/source/refill"
 )
 
 // anyCode among the changed codes says that any biz may have changed.
@@ -27,8 +27,11 @@ func (c *Catalog) noteChanged(codes ...string) {
 	service.Nudge(c.rewarm)
 }
 
-// preload reserves before any request. At start, that is for the bizs with preload, and then for those
-// that were in use lately (rule B2). An admin change may add a biz with preload, or drop its ranges.
+// Warmed reports whether the bizs with preload have had their first try.
+func (c *Catalog) Warmed() bool { return c.warmed.Load() }
+
+// preload reserves before any request. At start, that is for the bizs with preload, and then for the bizs
+// and series that were in use lately (rule B2). An admin change may add a biz with preload, or drop its ranges.
 func (c *Catalog) preload(ctx context.Context) {
 	c.changed.add(anyCode)
 	for started := false; ctx.Err() == nil; {
@@ -54,7 +57,7 @@ func (c *Catalog) preload(ctx context.Context) {
 }
 
 func (c *Catalog) warmPreloaded(ctx context.Context, codes []string) error {
-	if err := c.Joined(ctx); err != nil || len(codes) == 0 {
+	if err := c.cfg.Guard.Readable(ctx); err != nil || len(codes) == 0 {
 		return err
 	}
 	if !slices.Contains(codes, anyCode) {
@@ -78,10 +81,43 @@ func (c *Catalog) warmRecent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.warmAll(ctx, slices.DeleteFunc(rows, func(row dao.Biz) bool {
-		room := (row.Ceiling - row.MaxID) / max(c.cfg.Stride, row.Stride)
-		return row.Output != dao.Output{} || biz.Refusal(row) != nil || !pace.LimitsOf(row).Spares(room)
-	}))
+	rows, err = c.withParents(ctx, rows)
+	if err != nil {
+		return err
+	}
+	now, _ := c.cfg.Clock()
+	return c.warmAll(ctx, slices.DeleteFunc(rows, func(row dao.Biz) bool { return biz.Refusal(row) != nil || !c.spares(row, now) }))
+}
+
+// withParents gives each series among some rows its definition, and leaves out those that would not stay in memory.
+func (c *Catalog) withParents(ctx context.Context, rows []dao.Biz) (followed []dao.Biz, _ error) {
+	var codes []string
+	for _, row := range rows {
+		if row.Parent != "" && !slices.Contains(codes, row.Parent) {
+			codes = append(codes, row.Parent)
+		}
+	}
+	parents, err := service.ReadBizs(ctx, c.store, codes)
+	room := c.cfg.KeptSeries
+	for _, row := range rows {
+		parent, isSeries := parents[row.Parent]
+		switch {
+		case row.Parent == "":
+			followed = append(followed, row)
+		case isSeries && room > 0:
+			c.enterBiz(parent)
+			followed, room = append(followed, biz.Follow(parent, row)), room-1
+		}
+	}
+	return followed, err
+}
+
+// spares reports whether a node may take a step that no caller has asked for.
+func (c *Catalog) spares(row dao.Biz, now int64) bool {
+	output := biz.NewOutput(row.Output)
+	limited := output.Limit(row, output.PeriodAt(now))
+	room := (limited.Ceiling - biz.AsOf(row, now).MaxID) / max(c.cfg.Stride, row.Stride)
+	return !biz.HasSeries(row) && pace.LimitsOf(limited).Spares(room)
 }
 
 func (c *Catalog) warmAll(ctx context.Context, rows []dao.Biz) error {
@@ -99,7 +135,7 @@ func (c *Catalog) warmAll(ctx context.Context, rows []dao.Biz) error {
 func (c *Catalog) hintsOnStripes(ctx context.Context, rows []dao.Biz) map[string]int64 {
 	var codes []string
 	for _, row := range rows {
-		if row.HintTime != 0 { // or a recovery has said to forget them
+		if row.HintTime != 0 && row.Parent == "" { // or a recovery has said to forget them
 			codes = append(codes, row.Code)
 		}
 	}
@@ -121,9 +157,15 @@ func (c *Catalog) warm(ctx context.Context, row dao.Biz, hinted int64) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	e := c.enter(row)
-	counter, _ := e.pick(e.view.Load())
-	err := service.Do(ctx, func(ctx context.Context) error { return counter.buffer.Warm(ctx, hinted) })
+	var e *entry
+	if row.Parent == "" {
+		e = c.enterBiz(row)
+	} else {
+		e = c.enterSeries(c.known(row.Parent), row)
+	}
+	p := e.pick(e.biz.View())
+	e.announce(p)
+	err := service.Do(ctx, func(ctx context.Context) error { return p.counter.Source(row.Mode, c.cfg.Modes).Warm(ctx, hinted) })
 	if errors.Is(err, service.ErrStoreUnavailable) && !errors.Is(err, dao.ErrLocked) {
 		return err
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -36,28 +37,18 @@ func (l *codeList) take() (codes []string) {
 	return codes
 }
 
-// watch follows the change counter (rule S7). A restore may leave that alone, so each poll also checks
-// the latest reservation, and the first sign of a rewind has every biz checked (rule S5). A poll that
-// fails is repeated. The settings guard, which polls the same database, reports the outage.
+// watch follows the change counter (rule S7). A restore may leave that alone, so after the first sign of one it reads
+// every biz, for the healer to see. A poll that fails is repeated. The settings guard, which polls the same database,
+// reports the outage.
 func (c *Catalog) watch(ctx context.Context) {
 	var mark dao.Mark
-	var wasDown bool
-	for lookedAtAll := false; service.SleepUnless(ctx, poll, c.pollNow) == nil; {
+	for spellsSeen := 0; service.SleepUnless(ctx, poll, c.pollNow) == nil; {
 		if c.cfg.Gate.Outage() != nil {
-			wasDown = true
 			continue // the guard's probe is the one that tries (rule B3)
 		}
-		if wasDown { // it may have failed over
-			wasDown = false
-			c.cfg.Heal()
-		}
-		newcomers, rewound := c.newcomers.take(), c.troubles.anyRewound()
-		also := newcomers
-		if latest := c.database.Latest(0); latest != nil {
-			also = append(slices.Clip(also), latest.Code())
-		}
-		if next, err := c.follow(ctx, mark, also, rewound && !lookedAtAll); err == nil {
-			mark, lookedAtAll = next, rewound
+		newcomers, spells := c.newcomers.take(), c.cfg.Healer.Spells()
+		if next, err := c.follow(ctx, mark, newcomers, spells != spellsSeen); err == nil {
+			mark, spellsSeen = next, spells
 		} else {
 			c.newcomers.add(newcomers...)
 		}
@@ -71,25 +62,21 @@ func (c *Catalog) follow(ctx context.Context, since dao.Mark, also []string, all
 	}
 	codes := append(changes.Codes, also...)
 	if all || changes.All {
-		for code := range c.all() {
-			codes = append(codes, code)
-		}
+		codes = slices.AppendSeq(codes, maps.Keys(c.all()))
 	}
 	if err := c.Reload(ctx, codes); err != nil {
 		return since, err
 	}
 	if changes.Mark != since && changes.All {
 		c.noteChanged(anyCode)
+		c.cfg.Healer.Wake() // a restore may have undone an admin change
 	} else if changes.Mark != since {
 		c.noteChanged(changes.Codes...)
-	}
-	if changes.Mark != since && changes.All { // a restore may have undone an admin change
-		c.cfg.Heal()
 	}
 	return changes.Mark, nil
 }
 
-// Reload reads the rows of those codes that this node has been asked for, and looks for rewinds in them.
+// Reload reads the rows of those codes that this node has been asked for.
 func (c *Catalog) Reload(ctx context.Context, codes []string) error {
 	codes = slices.DeleteFunc(slices.Clone(codes), func(code string) bool { return c.known(code) == nil })
 	slices.Sort(codes)
@@ -102,24 +89,18 @@ func (c *Catalog) Reload(ctx context.Context, codes []string) error {
 }
 
 func (c *Catalog) reload(ctx context.Context, codes []string) error {
-	rows, err := service.Bounded(ctx, func(ctx context.Context) ([]dao.Biz, error) { return c.store.Bizs(ctx, codes...) })
+	rows, err := service.ReadBizs(ctx, c.store, codes)
 	if err != nil {
 		return err
 	}
-	seen := make(map[string]dao.Counter, len(rows))
-	for _, row := range rows {
-		seen[row.Code] = row.Counter
-		c.Observe(row)
-	}
-	for _, code := range codes {
-		e := c.known(code)
-		if e == nil { // a series that has just left
-			continue
-		}
-		for _, counter := range e.counters() {
-			if counter.reserver.Suspect(seen[code]) {
-				c.suspects.add(counter)
-			}
+	for _, code := range codes { // a parent comes before its series
+		row, found := rows[code]
+		switch e := c.known(code); {
+		case e == nil: // a series that has just left
+		case found:
+			e.observe(row)
+		default:
+			e.saw(dao.Counter{Code: code})
 		}
 	}
 	return nil
@@ -130,15 +111,7 @@ func (c *Catalog) PollNow() { service.Nudge(c.pollNow) }
 
 // Observe tells this node of a row that has just been read or written.
 func (c *Catalog) Observe(row dao.Biz) {
-	switch e := c.known(row.Code); {
-	case e == nil:
-	case e.parent != nil:
-		e.followParent(&row)
-	default:
-		had := e.view.Load().row.Series
+	if e := c.known(row.Code); e != nil {
 		e.observe(row)
-		if had || row.Series {
-			c.passOn(e)
-		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -201,12 +200,7 @@ func (c *Cluster) peer(ctx context.Context, name string) (report, error) {
 	return r, nil
 }
 
-func unreadable(err error) error {
-	if errors.Is(err, dao.ErrNoColumn) {
-		return service.Invalid("%v", err)
-	}
-	return service.Unavailable("the registry", err)
-}
+func unreadable(err error) error { return service.Unavailable("the registry", err) }
 
 // Forget takes a node that is gone for good out of the view.
 func (c *Cluster) Forget(ctx context.Context, name string) error {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
-	"github.com/idmint/idmint/service/catalog"
+	"github.com/idmint/idmint/service/status"
 )
 
 // Cause is a kind of alarm, or one of those below, which only the view of all nodes can show.
@@ -109,9 +109,9 @@ func (v *View) judge(unreadable error, registryInDatabase bool) {
 		}
 		for _, b := range n.Bizs {
 			switch b.State {
-			case catalog.Exhausted:
+			case status.Exhausted:
 				v.note(Cause(alarm.Exhausted), n.Name, b.Code, "")
-			case catalog.Unsupported:
+			case status.Unsupported:
 				v.note(BizRefused, n.Name, b.Code, "")
 			}
 		}
@@ -126,7 +126,7 @@ func (v *View) judge(unreadable error, registryInDatabase bool) {
 		v.note(Unreadable, "", "", unreadable.Error())
 	}
 	for _, b := range v.Bizs {
-		if b.Ceiling != nil && b.State != catalog.Exhausted && orNever(b.Ceiling.Seconds) < soon.Seconds() {
+		if b.Ceiling != nil && b.State != status.Exhausted && orNever(b.Ceiling.Seconds) < soon.Seconds() {
 			v.note(CeilingSoon, "", b.Code, fmt.Sprintf("biz %q lasts %.1f more days at %v IDs a second", b.Code, *b.Ceiling.Seconds/86400, b.Rate))
 		}
 	}
@@ -166,9 +166,9 @@ func (v *View) shortest() *float64 {
 		}
 		for _, b := range n.Bizs {
 			switch b.State {
-			case catalog.Buffered:
+			case status.Buffered:
 				running = min(running, orNever(b.Seconds))
-			case catalog.Serving:
+			case status.Serving:
 				otherwise = min(otherwise, orNever(b.Seconds))
 			}
 		}

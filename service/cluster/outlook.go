@@ -31,7 +31,7 @@ func (c *Cluster) Outlook(row dao.Biz) Outlook {
 			rate += u.Rate
 		}
 	}
-	if u.Ceiling == 0 { // it has a pattern, and this node has not counted in its period
+	if u.Ceiling == 0 || u.Series { // it has series; or a pattern, and this node has not counted in its period
 		return Outlook{Left: row.Ceiling, Rate: rate}
 	}
 	ceiling := Ceiling{Unreserved: u.Unreserved(), Renews: u.Renews.Seconds()}.at(rate)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/alarm"
-	"github.com/idmint/idmint/service/catalog"
+	"github.com/idmint/idmint/service/status"
 )
 
 // format is that of a report. Later ones only add fields, and a reader ignores a report whose min_reader is higher (rule A3).
@@ -76,14 +76,14 @@ type Alarm struct {
 
 // Biz is how a biz stands on a node, or on all of them.
 type Biz struct {
-	Code    string        `json:"biz_code"`
-	State   catalog.State `json:"state"`
-	Rate    float64       `json:"rate"`
-	Refused int64         `json:"refused,omitempty"`
-	Seconds *float64      `json:"seconds_left,omitempty"` // until a node runs dry, if the database is down
-	Ceiling *Ceiling      `json:"ceiling,omitempty"`      // only if it is not far
-	Opaque  bool          `json:"opaque,omitempty"`
-	Nodes   []string      `json:"nodes,omitempty"` // that are in this state
+	Code    string       `json:"biz_code"`
+	State   status.State `json:"state"`
+	Rate    float64      `json:"rate"`
+	Refused int64        `json:"refused,omitempty"`
+	Seconds *float64     `json:"seconds_left,omitempty"` // until a node runs dry, if the database is down
+	Ceiling *Ceiling     `json:"ceiling,omitempty"`      // only if it is not far
+	Opaque  bool         `json:"opaque,omitempty"`
+	Nodes   []string     `json:"nodes,omitempty"` // that are in this state
 }
 
 // Ceiling is how far a biz is from its last ID.
@@ -122,10 +122,10 @@ func (c *Cluster) describe() report {
 		Alarms: shortAlarms(c.node.Alarms.Active()),
 	}
 	var issued counts
-	if bizs := c.node.Catalog; bizs != nil {
-		survey := bizs.Survey()
+	if c.node.Status != nil {
+		survey := c.node.Status.Survey()
 		issued.segment = survey.Issued
-		r.Segment = &Generator{Serving: bizs.Health(c.node.Guard.Status().Health).Serving}
+		r.Segment = &Generator{Serving: c.node.SegmentHealth().Serving}
 		r.Bizs = worstBizs(append(survey.Usages, survey.Unseen...))
 	}
 	if keeper := c.node.Keeper; keeper != nil {
@@ -172,10 +172,10 @@ func shortAlarms(all []alarm.Alarm) (kept []Alarm) {
 }
 
 // worstBizs picks those that refuse callers, those that would run dry first, and those nearest to their ceilings.
-func worstBizs(usages []catalog.Usage) (bizs []Biz) {
+func worstBizs(usages []status.Usage) (bizs []Biz) {
 	picked := map[string]bool{}
-	pick := func(most int, measure func(catalog.Usage) float64) {
-		slices.SortStableFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(measure(a), measure(b)) })
+	pick := func(most int, measure func(status.Usage) float64) {
+		slices.SortStableFunc(usages, func(a, b status.Usage) int { return cmp.Compare(measure(a), measure(b)) })
 		for _, u := range usages[:min(len(usages), most)] {
 			if !math.IsInf(measure(u), 1) && !picked[u.Code] {
 				picked[u.Code], bizs = true, append(bizs, bizOf(u))
@@ -188,19 +188,19 @@ func worstBizs(usages []catalog.Usage) (bizs []Biz) {
 		}
 		return math.Inf(1)
 	}
-	pick(maxRefusing, func(u catalog.Usage) float64 { return only(u.State.Refuses(), -float64(u.Refused)) })
-	pick(maxShortest, func(u catalog.Usage) float64 {
-		return only(u.Mode == dao.ModeSegment && !u.State.Refuses(), u.SecondsLeft())
+	pick(maxRefusing, func(u status.Usage) float64 { return only(u.State.Refuses(), -float64(u.Refused)) })
+	pick(maxShortest, func(u status.Usage) float64 {
+		return only(u.Buffers && !u.State.Refuses(), u.SecondsLeft())
 	})
-	pick(maxCeilings, func(u catalog.Usage) float64 {
+	pick(maxCeilings, func(u status.Usage) float64 {
 		return only(u.SecondsToCeiling() < farCeiling.Seconds(), u.SecondsToCeiling())
 	})
 	return bizs
 }
 
-func bizOf(u catalog.Usage) Biz {
+func bizOf(u status.Usage) Biz {
 	b := Biz{Code: u.Code, State: u.State, Rate: *finite(u.Rate), Refused: u.Refused, Opaque: u.Opaque}
-	if u.Mode == dao.ModeSegment {
+	if u.Buffers {
 		b.Seconds = finite(u.SecondsLeft())
 	}
 	if u.SecondsToCeiling() < farCeiling.Seconds() {
@@ -216,7 +216,7 @@ func (r report) gist() string {
 		gist = append(gist, string(a.Kind)+" "+a.Biz)
 	}
 	for _, b := range r.Bizs {
-		if b.State != catalog.Serving {
+		if b.State != status.Serving {
 			gist = append(gist, fmt.Sprint(b.Code, " ", b.State, " ", b.Refused > 0))
 		}
 	}

@@ -2,11 +2,8 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
-
-	"github.com/idmint/idmint/dao"
 )
 
 // AnyUnwitnessed reports whether a node that does not write the witness has been heard of lately (rule V1). A wrong
@@ -24,7 +21,7 @@ func (c *Cluster) AnyUnwitnessed(ctx context.Context) (bool, error) {
 	reports := slices.Collect(maps.Values(got.reports))
 	if c.cfg.InDatabase != nil {
 		texts, err := c.cfg.InDatabase.Reports(ctx)
-		if err != nil && !errors.Is(err, dao.ErrNoColumn) {
+		if err != nil {
 			return false, err
 		}
 		for _, text := range texts {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/idmint/idmint/service/access"
 	"github.com/idmint/idmint/service/alarm"
-	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/status"
 )
 
 // State is how a node stands.
@@ -168,7 +168,7 @@ func (r report) node(name string, now int64, to access.Principal) Node {
 	}
 	for _, b := range r.Bizs {
 		if to.Sees(b.Code) {
-			b.Seconds = aged(b.Seconds, b.State == catalog.Buffered)
+			b.Seconds = aged(b.Seconds, b.State == status.Buffered)
 			n.Bizs = append(n.Bizs, b)
 		}
 	}
@@ -176,8 +176,8 @@ func (r report) node(name string, now int64, to access.Principal) Node {
 }
 
 // badness orders the states of a biz, the worst first.
-func badness(s catalog.State) int {
-	return slices.Index([]catalog.State{catalog.Failing, catalog.Exhausted, catalog.Unsupported, catalog.Buffered, catalog.Halted, catalog.Serving}, s)
+func badness(s status.State) int {
+	return slices.Index([]status.State{status.Failing, status.Exhausted, status.Unsupported, status.Buffered, status.Halted, status.Serving}, s)
 }
 
 func orNever(seconds *float64) float64 { return *cmp.Or(seconds, new(math.Inf(1))) }

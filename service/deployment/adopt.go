@@ -8,8 +8,8 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
-	"github.com/idmint/idmint/service/census"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/snowflake"
 )
 
@@ -129,7 +129,7 @@ type rewrite struct {
 	witnessed  bool // the configured registry is known to have every top already
 	trust      dao.Trust
 	// counters runs once no node can write, and leaves in stripe 0 all that any store knows.
-	counters func(context.Context, survey) ([]*census.Entry, error)
+	counters func(context.Context, survey) ([]*heal.Entry, error)
 }
 
 // rewrite closes the deployment, makes its stores agree with the configuration, and opens it again.

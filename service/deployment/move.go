@@ -9,7 +9,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/census"
+	"github.com/idmint/idmint/service/heal"
 )
 
 // Move takes a deployment to empty stores, while its nodes run (rule R8). At no time can nodes reserve in both:
@@ -121,8 +121,8 @@ func (m *Move) retireSource(ctx context.Context, s ends) (dao.Roster, error) {
 }
 
 // copyBizs needs one pass, since a retired source takes no more changes.
-func (m *Move) copyBizs(ctx context.Context, s ends) ([]*census.Entry, error) {
-	entries, err := census.Take(ctx, s.sources(m.From))
+func (m *Move) copyBizs(ctx context.Context, s ends) ([]*heal.Entry, error) {
+	entries, err := heal.TakeCensus(ctx, s.sources(m.From))
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func (m *Move) copyBizs(ctx context.Context, s ends) ([]*census.Entry, error) {
 }
 
 // writeBizs gathers all stripes and the witness in the target's stripe 0, above which every stripe reserves.
-func (m *Move) writeBizs(ctx context.Context, entries []*census.Entry) error {
+func (m *Move) writeBizs(ctx context.Context, entries []*heal.Entry) error {
 	codes, rows := make([]string, len(entries)), make(map[string]dao.Biz, len(entries))
 	var periods []dao.Counter
 	for i, e := range entries {
@@ -144,7 +144,7 @@ func (m *Move) writeBizs(ctx context.Context, entries []*census.Entry) error {
 	})
 }
 
-func (m *Move) copyRegistry(ctx context.Context, s ends, next dao.Settings, entries []*census.Entry) error {
+func (m *Move) copyRegistry(ctx context.Context, s ends, next dao.Settings, entries []*heal.Entry) error {
 	header := dao.Header{
 		Revision: s.targetHeader.Revision, Identity: next.Registry, Layout: next.Layout, Floor: s.roster.Header.Floor,
 		Store: next.Store, Witness: next.Witness,

@@ -8,7 +8,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/census"
+	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/snowflake"
 )
 
@@ -21,8 +21,8 @@ type ends struct {
 	targetHeader                 dao.Header
 }
 
-func (s ends) sources(from Stores) census.Sources {
-	return census.Sources{Main: from.Databases[0], Others: from.Sequences()[1:], Witnesses: witnessIn(s.registry)}
+func (s ends) sources(from Stores) heal.Sources {
+	return heal.Sources{Main: from.Databases[0], Others: from.Sequences()[1:], Witnesses: witnessIn(s.registry)}
 }
 
 // prepare reads both ends, and refuses whatever would stop the move half-way.
@@ -40,7 +40,7 @@ func (m *Move) prepare(ctx context.Context) (s ends, plan MovePlan, err error) {
 		return s, plan, fmt.Errorf("the snowflake layout is [%s] in the target, and [%s] here; move with the same one, and change it later with `idmint adopt`",
 			m.Wanted.Layout, snowflake.Layout(s.source.Layout))
 	}
-	entries, err := census.Take(ctx, s.sources(m.From))
+	entries, err := heal.TakeCensus(ctx, s.sources(m.From))
 	if err != nil {
 		return s, plan, err
 	}

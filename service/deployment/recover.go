@@ -11,8 +11,8 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/census"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/heal"
 )
 
 // The names of the stores, beside stripe1, stripe2 and so on.
@@ -99,12 +99,12 @@ func (r *Recovery) Run(ctx context.Context) (RecoveryPlan, error) {
 		work.trust = dao.Trust{Store: databaseStore, At: d.storeNow}
 	}
 	// Count again once no node can write: one that could not be seen may have reserved until then.
-	work.counters = func(ctx context.Context, _ survey) ([]*census.Entry, error) {
+	work.counters = func(ctx context.Context, _ survey) ([]*heal.Entry, error) {
 		d.survey, err = r.readClocks(ctx, d.survey)
 		if err != nil {
 			return nil, err
 		}
-		entries, err := census.Take(ctx, r.sources(d))
+		entries, err := heal.TakeCensus(ctx, r.sources(d))
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func (r *Recovery) Run(ctx context.Context) (RecoveryPlan, error) {
 }
 
 // prepare reads everything, and refuses if the stores contradict what the operator has said.
-func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*census.Entry, err error) {
+func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*heal.Entry, err error) {
 	d.survey, err = r.survey(ctx)
 	if err != nil {
 		return d, nil, err
@@ -132,13 +132,13 @@ func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*census.
 	if err := cmp.Or(r.refusal(d.survey), checkClock(d.hostNow, d.storeNow), r.checkPlaces(d.survey), r.checkNames(d)); err != nil {
 		return d, nil, err
 	}
-	entries, err = census.Take(ctx, r.sources(d))
+	entries, err = heal.TakeCensus(ctx, r.sources(d))
 	if err != nil {
 		return d, nil, err
 	}
 	// An empty database has no record of the witness, so take the configuration's word only if etcd bears it out.
 	if d.stored.Revision == 0 && d.target.Header.Store == "" {
-		d.witnessed = d.witnessed && slices.ContainsFunc(entries, func(e *census.Entry) bool { return e.Pinned != "" })
+		d.witnessed = d.witnessed && slices.ContainsFunc(entries, func(e *heal.Entry) bool { return e.Pinned != "" })
 	}
 	return d, entries, r.checkOrder(d, entries)
 }
@@ -176,7 +176,7 @@ func (r *Recovery) diagnose(d diagnosis) diagnosis {
 }
 
 // sources adds the configured registry's witness. One that is not intact still gives lower bounds.
-func (r *Recovery) sources(d diagnosis) census.Sources {
+func (r *Recovery) sources(d diagnosis) heal.Sources {
 	from := r.Adoption.sources(d.survey)
 	if r.needsRegistry() && (d.old == nil || d.past.Header.Identity != d.target.Header.Identity) {
 		from.Witnesses = append(from.Witnesses, witnessIn(r.Registry)...)
@@ -247,9 +247,9 @@ func trustedEtcd(s survey) bool { return s.notes.Trust.Store == etcdStore }
 
 // checkOrder catches two recoveries that each rely on the store which the other names (rule R1). That is sound
 // only if the second store failed after the first recovery. It did, if it no longer has that recovery's record.
-func (r *Recovery) checkOrder(d diagnosis, entries []*census.Entry) error {
-	behind := slices.IndexFunc(entries, func(e *census.Entry) bool { return e.AheadOfTables })
-	forgot := slices.IndexFunc(entries, func(e *census.Entry) bool { return e.AheadOfTables && !e.MayHaveGivenBack })
+func (r *Recovery) checkOrder(d diagnosis, entries []*heal.Entry) error {
+	behind := slices.IndexFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables })
+	forgot := slices.IndexFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables && !e.MayHaveGivenBack })
 	if forgot >= 0 && !d.countersLost() {
 		return fmt.Errorf("the database is behind the witness, for biz %q, so it was restored too; add it to --stores", entries[forgot].Row.Code)
 	}

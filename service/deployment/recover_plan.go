@@ -7,8 +7,8 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/census"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/heal"
 )
 
 // RecoveryPlan is what a recovery would do, or has done.
@@ -35,7 +35,7 @@ type Outcome struct {
 }
 
 // plan is a pure function of what was read.
-func (r *Recovery) plan(d diagnosis, entries []*census.Entry) (RecoveryPlan, map[string]biz.Change, error) {
+func (r *Recovery) plan(d diagnosis, entries []*heal.Entry) (RecoveryPlan, map[string]biz.Change, error) {
 	plan := RecoveryPlan{Stores: d.named, Items: make([]Outcome, 0, len(entries)), Warnings: []string{}}
 	loss := r.Loss
 	loss.Now, loss.Stride, loss.Foreign = d.storeNow, max(r.Stride, d.stored.Stride), r.Table.Foreign()
@@ -82,9 +82,9 @@ func (r *Recovery) plan(d diagnosis, entries []*census.Entry) (RecoveryPlan, map
 }
 
 // seriesWarnings goes by the witness's hashes too, since the database may have lost the biz.
-func seriesWarnings(d diagnosis, entries []*census.Entry) []string {
+func seriesWarnings(d diagnosis, entries []*heal.Entry) []string {
 	plain := biz.Hash(dao.Output{Series: true})
-	some := slices.ContainsFunc(entries, func(e *census.Entry) bool { return (e.Row.Series && !e.Row.Deleted) || e.Pinned == plain })
+	some := slices.ContainsFunc(entries, func(e *heal.Entry) bool { return (e.Row.Series && !e.Row.Deleted) || e.Pinned == plain })
 	if !some || !d.names(databaseStore) || d.witnessed {
 		return nil
 	}

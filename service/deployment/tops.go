@@ -9,7 +9,6 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/census"
 	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/witness"
 )
@@ -18,8 +17,8 @@ import (
 const bulkTimeout = 30 * time.Minute
 
 // sources is every table that the deployment has used, and the witness of the recorded registry.
-func (a *Adoption) sources(s survey) census.Sources {
-	from := census.Sources{Main: a.Databases[0]}
+func (a *Adoption) sources(s survey) heal.Sources {
+	from := heal.Sources{Main: a.Databases[0]}
 	if s.stored.Table != a.Table && s.stored.Revision != 0 {
 		from.Others = append(from.Others, a.OpenTable(s.stored.Table))
 	}
@@ -40,12 +39,12 @@ func witnessIn(registry dao.Registry) []*witness.Witness {
 
 // carryCounters gathers in stripe 0 all that any stripe, the old table or the old witness, knows to have been
 // issued. Every stripe reserves above stripe 0's max_id, so any stride is safe afterwards.
-func (a *Adoption) carryCounters(ctx context.Context, s survey) ([]*census.Entry, error) {
+func (a *Adoption) carryCounters(ctx context.Context, s survey) ([]*heal.Entry, error) {
 	from := a.sources(s)
 	if s.stored.Witness && len(from.Witnesses) == 0 {
 		a.Say("The old witness could not be read.")
 	}
-	entries, err := census.Take(ctx, from)
+	entries, err := heal.TakeCensus(ctx, from)
 	if err != nil {
 		return nil, err
 	}
@@ -61,12 +60,12 @@ func (a *Adoption) carryCounters(ctx context.Context, s survey) ([]*census.Entry
 	return entries, a.write(ctx, entries, changes)
 }
 
-func lacks(table dao.Table, e *census.Entry) string {
+func lacks(table dao.Table, e *heal.Entry) string {
 	return fmt.Sprintf("%s has no biz %q, which has issued up to %d. If you add it, start it above that.", table, e.Row.Code, e.Top)
 }
 
 // write makes some changes in stripe 0, and lifts the periods that are behind.
-func (a *Adoption) write(ctx context.Context, entries []*census.Entry, changes map[string]biz.Change) error {
+func (a *Adoption) write(ctx context.Context, entries []*heal.Entry, changes map[string]biz.Change) error {
 	var periods []dao.Counter
 	for _, e := range entries {
 		raised := slices.Clone(e.Behind)
@@ -93,7 +92,7 @@ func changeAll(ctx context.Context, table dao.Sequences, codes []string, periods
 
 // recordTops shows the witness every counter and output, those of tombstones too (rule S6). What an earlier witness
 // knew comes first, since a row may have been made again with another output. No node may be able to write.
-func recordTops(ctx context.Context, stores Stores, identity string, known []*census.Entry, now int64) error {
+func recordTops(ctx context.Context, stores Stores, identity string, known []*heal.Entry, now int64) error {
 	var earlier []witness.Biz
 	for _, e := range known {
 		carried := witness.Biz{Code: e.Row.Code, Marks: e.Marks}

@@ -12,6 +12,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/counter"
 	"github.com/idmint/idmint/service/witness"
 )
 
@@ -24,7 +25,7 @@ const (
 // lifting is one pass that lifts the database to the witness (rule R1). It is safe beside any other writer.
 type lifting struct {
 	Records
-	gate   Gate
+	gate   counter.Gate
 	random service.Random
 
 	behind int      // how many counters and floors were
@@ -185,12 +186,12 @@ func (l *lifting) swap(ctx context.Context, lag lag) error {
 	if err != nil {
 		return err
 	}
-	counter, err := l.Stripes[k].Counter(ctx, lag.Code, lag.Period)
-	if err != nil || counter.MaxID >= lag.MaxID {
+	stored, err := l.Stripes[k].Counter(ctx, lag.Code, lag.Period)
+	if err != nil || stored.MaxID >= lag.MaxID {
 		return err
 	}
-	counter.Generation = lag.row.Generation
-	err = l.Stripes[k].SwapMaxID(ctx, fence, counter, lag.MaxID, dao.Hint{})
+	stored.Generation = lag.row.Generation
+	err = l.Stripes[k].SwapMaxID(ctx, fence, stored, lag.MaxID, dao.Hint{})
 	if errors.Is(err, dao.ErrConflict) { // the next pass looks again
 		return nil
 	}

@@ -1,124 +1,71 @@
-// Package heal keeps the database and the witness from staying behind each other (rules R1 and V1 to V5).
-// No ID waits for it, since each reservation looks at both. It is for the counters that are idle, which would
-// otherwise have only one record left.
+// Package heal answers what happens after a restore, or a failover that lost writes.
 //
-// database.go lifts the database to the witness, witness.go the witness to the database, and close.go closes old periods.
+// A node notices in three ways:
+//
+//   - Each reservation compares the database with the witness, and with the node's own last range (counter.go).
+//   - Each second it checks the counter that it reserved for last. At the first sign of a rewind, it checks all (watch.go).
+//   - At its start, at any such sign, and every hour, it compares all that the witness has with the database (sweep.go).
+//
+// What follows is in remedy.go. With a witness that vouches, the database is lifted to it, and no request fails
+// (rules R1 and V1 to V5). Without one, the biz is halted until an operator has lifted it (rule S5).
+//
+// census.go reads every counter in every store, for `idmint recover`, `adopt` and `move`.
 package heal
 
 import (
 	"context"
-	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
-	"github.com/idmint/idmint/service/witness"
+	"github.com/idmint/idmint/service/counter"
 )
 
-const (
-	poll      = time.Second
-	passEvery = time.Hour
-	// settle is the pause between two looks at a difference. By then a range that was on its way to the witness
-	// has arrived, and a table that a dump was filling has its rows.
-	settle = 250 * time.Millisecond
-)
-
-// Gate says under which settings this node may write.
-type Gate interface {
-	StripeFence(ctx context.Context, stripe int) (string, error)
-	Identity(context.Context) (string, error)
-	Vouches() bool
-	Outage() error
-	EarlierNow() int64
-}
+const poll = time.Second
 
 // Config is all that a Healer needs.
 type Config struct {
-	Stripes []dao.Sequences
-	Table   dao.Table
-	Witness *witness.Witness
-	Gate    Gate
-	Random  service.Random
-	Alarms  *alarm.Board
+	counter.Config
+	EarlierNow func() int64 // the earlier of this machine's clock and the database's
+	Alarms     *alarm.Board
 }
 
 // Healer is one node's part in it. Any number may run at once.
 type Healer struct {
-	cfg  Config
-	wake chan struct{}
-	lost []string // the bizs that have an alarm; only Run touches it
+	cfg      Config
+	database *counter.Database
+	latest   []atomic.Pointer[Counter] // that this node reserved for, on each stripe
+	suspects suspects
+	rewinds  rewinds
+	wake     chan struct{}
+	lost     []string // the bizs that have an alarm; only the sweep touches it
 }
 
-// New makes a healer, which does nothing until Run runs.
-func New(cfg Config) *Healer { return &Healer{cfg: cfg, wake: make(chan struct{}, 1)} }
+// New makes a healer, which looks for nothing by itself until Run runs.
+func New(cfg Config) *Healer {
+	return &Healer{
+		cfg: cfg, database: counter.NewDatabase(cfg.Config), latest: make([]atomic.Pointer[Counter], len(cfg.Stripes)), wake: make(chan struct{}, 1),
+		suspects: suspects{wake: make(chan struct{}, 1)}, rewinds: rewinds{alarms: cfg.Alarms, byBiz: map[string]map[*Counter]rewind{}},
+	}
+}
 
-// Wake asks for a pass, after a sign that a store has forgotten something.
+// Run watches and sweeps until ctx ends.
+func (h *Healer) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	loops.Go(func() { h.checkSuspects(ctx) })
+	for stripe := range h.latest {
+		loops.Go(func() { h.watch(ctx, stripe) })
+	}
+	if h.cfg.Witness != nil {
+		loops.Go(func() { h.sweep(ctx) })
+	}
+	loops.Wait()
+}
+
+// Wake asks for a sweep, after a sign that a store has forgotten something.
 func (h *Healer) Wake() { service.Nudge(h.wake) }
 
-// Run makes passes at the start, after each Wake, and every hour, until ctx ends.
-func (h *Healer) Run(ctx context.Context) {
-	for failures := 0; ctx.Err() == nil; {
-		done, err := h.pass(ctx)
-		pause := settle
-		if err != nil {
-			failures++
-			pause = poll + h.cfg.Random.Backoff(failures, 10*poll)
-		} else {
-			failures = 0
-		}
-		if done {
-			h.idle(ctx)
-		}
-		_ = service.Sleep(ctx, pause)
-	}
-}
-
-// pass is done if it found nothing left to do.
-func (h *Healer) pass(ctx context.Context) (done bool, err error) {
-	identity, err := h.cfg.Gate.Identity(ctx) // another registry's tops mean nothing here
-	if err != nil {
-		return false, err
-	}
-	if !h.cfg.Gate.Vouches() || h.cfg.Gate.Outage() != nil {
-		return false, nil
-	}
-	records := Records{Stripes: h.cfg.Stripes, Witness: h.cfg.Witness, Identity: identity, Now: h.cfg.Gate.EarlierNow(), Live: true}
-	// The witness knows only our part of Leaf's or Tinyid's table, and a lift to that would hide a rewind.
-	if !h.cfg.Table.Foreign() {
-		lifting := &lifting{Records: records, gate: h.cfg.Gate, random: h.cfg.Random}
-		err := lifting.run(ctx)
-		if lifting.behind > 0 {
-			h.cfg.Alarms.Set(alarm.Rewound, "", fmt.Errorf("the database went back in time: counters behind the witness: %d; this node lifts them", lifting.behind))
-		}
-		if err != nil || lifting.behind > 0 || lifting.closed {
-			return false, err
-		}
-		h.cfg.Alarms.Set(alarm.Rewound, "", nil)
-		h.setLost(lifting.lost)
-	}
-	err = records.recordRows(ctx)
-	return err == nil, err
-}
-
-// idle waits until the next pass is due.
-func (h *Healer) idle(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, passEvery+h.cfg.Random.Within(passEvery/10))
-	defer cancel()
-	for {
-		var look <-chan time.Time
-		if len(h.lost) > 0 {
-			look = time.After(poll)
-		}
-		select {
-		case <-h.wake:
-			return
-		case <-ctx.Done():
-			return
-		case <-look:
-		}
-		if h.endLostAlarms(ctx) {
-			return
-		}
-	}
-}
+// Tally counts this node's reservations.
+func (h *Healer) Tally() counter.Tally { return h.database.Tally() }

@@ -16,9 +16,15 @@ import (
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/counter"
 	"github.com/idmint/idmint/service/deployment"
 	"github.com/idmint/idmint/service/heal"
-	"github.com/idmint/idmint/service/reserve"
+	"github.com/idmint/idmint/service/source"
+	"github.com/idmint/idmint/service/source/redis"
+	"github.com/idmint/idmint/service/source/refill"
+	"github.com/idmint/idmint/service/source/segment"
+	"github.com/idmint/idmint/service/source/strict"
+	"github.com/idmint/idmint/service/status"
 	"github.com/idmint/idmint/service/witness"
 	"github.com/idmint/idmint/service/worker"
 )
@@ -52,8 +58,11 @@ type Node struct {
 	Guard   *deployment.Guard
 	Catalog *catalog.Catalog // nil if segments are off
 	Admin   *admin.Admin     // likewise
+	Status  *status.Tracker  // likewise
+	Healer  *heal.Healer     // likewise
 	Keeper  *worker.Keeper   // nil if snowflake is off
 	log     *zap.Logger
+	tasks   *service.Tasks // of the sources
 	loops   []func(context.Context)
 }
 
@@ -69,19 +78,7 @@ func New(cfg Config) *Node {
 		n.loops = append(n.loops, func(ctx context.Context) { second.Tend(ctx, cfg.Etcd, n.Alarms) })
 	}
 	if cfg.Segments {
-		counters := reserve.Config{Stripes: cfg.Stores.Sequences(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
-		healer := heal.New(heal.Config{Stripes: counters.Stripes, Table: cfg.Table, Witness: second, Gate: n.Guard, Random: cfg.Random, Alarms: n.Alarms})
-		if cfg.Witness {
-			counters.Witness = second
-			n.loops = append(n.loops, healer.Run)
-		}
-		bizs := catalog.Config{
-			Config: counters, Shared: cfg.Shared, CheckShared: cfg.CheckShared, Guard: n.Guard, Heal: healer.Wake,
-			Cover: cfg.Cover, Warm: cfg.Warm, KeptSeries: cfg.KeptSeries, RequestTimeout: cfg.RequestTimeout, Clock: cfg.Clock, Alarms: n.Alarms,
-		}
-		n.Catalog = catalog.New(bizs)
-		n.Admin = admin.New(bizs, n.Catalog, cfg.Log)
-		n.loops = append(n.loops, n.Catalog.Run)
+		n.addSegments(cfg, second)
 	}
 	if cfg.Snowflake {
 		n.Keeper = worker.New(worker.Config{
@@ -92,6 +89,55 @@ func New(cfg Config) *Node {
 		n.loops = append(n.loops, n.Keeper.Run)
 	}
 	return n
+}
+
+func (n *Node) addSegments(cfg Config, second *witness.Witness) {
+	counters := counter.Config{Stripes: cfg.Stores.Sequences(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
+	if cfg.Witness {
+		counters.Witness = second
+	}
+	modes := n.modes(cfg)
+	n.Healer = heal.New(heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms})
+	n.Status = status.New(status.Config{
+		Stripes: len(counters.Stripes), Stride: counters.Stride, Cover: cfg.Cover, Modes: modes,
+		Database: func() service.Health { return n.Guard.Status().Health }, Clock: cfg.Clock, Alarms: n.Alarms,
+	})
+	bizs := catalog.Config{
+		Config: counters, Guard: n.Guard, Healer: n.Healer, Modes: modes, Status: n.Status,
+		Cover: cfg.Cover, Warm: cfg.Warm, KeptSeries: cfg.KeptSeries, RequestTimeout: cfg.RequestTimeout, Clock: cfg.Clock,
+	}
+	n.Catalog = catalog.New(bizs)
+	n.Admin = admin.New(bizs, n.Catalog, cfg.Log)
+	n.loops = append(n.loops, n.Catalog.Run, n.Healer.Run, n.Status.Run)
+	for _, mode := range modes {
+		if mode.Run != nil {
+			n.loops = append(n.loops, mode.Run)
+		}
+	}
+}
+
+// modes are all the ways in which a biz can count.
+func (n *Node) modes(cfg Config) source.Modes {
+	n.tasks = service.NewTasks()
+	pool := refill.NewPool(n.tasks, cfg.Random)
+	return source.Modes{
+		dao.ModeSegment: segment.Mode(segment.Config{
+			Cover: cfg.Cover, RequestTimeout: cfg.RequestTimeout, StoreNow: n.Guard.StoreNow, Stripes: cfg.Stores.Sequences(),
+			Pool: pool, Tasks: n.tasks, Random: cfg.Random, Alarms: n.Alarms,
+		}),
+		dao.ModeStrict: strict.Mode(n.tasks, cfg.Random, n.Guard.Outage),
+		dao.ModeRedis: redis.Mode(redis.Config{
+			Store: cfg.Shared, Check: cfg.CheckShared, Deployment: n.Guard.Deployment, Cover: cfg.Cover,
+			Pool: pool, Tasks: n.tasks, Random: cfg.Random, Alarms: n.Alarms,
+		}),
+	}
+}
+
+// SegmentHealth is how segments stand. They must be on.
+func (n *Node) SegmentHealth() service.Health {
+	health := n.Status.Health()
+	health.Starting = health.Starting || !n.Catalog.Warmed()
+	return health
 }
 
 // Run does the node's background work until ctx ends. An error means that the node must not start.
@@ -118,7 +164,10 @@ func (n *Node) Stop(ctx context.Context) {
 		})
 	}
 	if n.Catalog != nil {
-		try("unused numbers were not given back, and stay a gap", n.Catalog.Stop)
+		try("unused numbers were not given back, and stay a gap", func(ctx context.Context) error {
+			n.tasks.Stop(ctx)
+			return n.Catalog.Stop(ctx)
+		})
 	}
 	if n.Keeper != nil {
 		try("the worker ID was not released, and stays reserved for the horizon", n.Keeper.Stop)

@@ -37,6 +37,9 @@ func (m Marks) Join(other Marks) Marks {
 	return Marks{m.Floor.Join(other.Floor), max(m.OpenFrom, other.OpenFrom)}
 }
 
+// Closes reports whether a period is closed.
+func (m Marks) Closes(period string) bool { return period != "" && period < m.OpenFrom }
+
 // Biz is what the witness knows of a biz, apart from its tops.
 type Biz struct {
 	Code   string

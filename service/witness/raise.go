@@ -1,7 +1,6 @@
 package witness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -17,15 +16,18 @@ const turnWait = time.Second
 type Reading struct {
 	Top
 	Parent string // the biz, if the counter is of a series
-	Output string // the hash of the counter's code, or else of its parent
 	Marks         // of both
 
+	outputs  [2]string       // the hashes of the counter's code, and of its parent
 	revision int64           // of the top
 	marksAt  []dao.Condition // hold while the marks are as they were read
 }
 
 // IsNew reports whether the counter has no key yet.
 func (r Reading) IsNew() bool { return r.revision == 0 }
+
+// Outputs are the hashes of the counter's code, and of its parent. Either may be empty.
+func (r Reading) Outputs() (own, parents string) { return r.outputs[0], r.outputs[1] }
 
 // Read reads all that a reservation must know. parent is empty unless the counter is of a series.
 func (w *Witness) Read(ctx context.Context, c dao.Key, parent string) (Reading, error) {
@@ -42,7 +44,7 @@ func (w *Witness) Read(ctx context.Context, c dao.Key, parent string) (Reading, 
 	for i := 1; i < len(entries) && err == nil; i += 2 {
 		var b Biz
 		b, err = parseMarks(entries[i+1])
-		r.Output = cmp.Or(r.Output, entries[i].Value)
+		r.outputs[i/2] = entries[i].Value
 		r.Marks = r.Join(b.Marks)
 		r.marksAt = append(r.marksAt, unchanged(entries[i+1]))
 	}
@@ -53,9 +55,8 @@ func (w *Witness) Read(ctx context.Context, c dao.Key, parent string) (Reading, 
 type Claim struct {
 	dao.Range
 	// After is where the range before this one ended, if that may still be on its way here. Otherwise it is 0.
-	After int64
-	// Allowed judges marks that have changed since they were read.
-	Allowed func(Marks) bool
+	After  int64
+	Period string // as the marks write it, which may have changed since they were read
 	// Unchecked takes the range wherever it lies, for a witness that does not have every top yet (rule V1).
 	Unchecked bool
 }
@@ -110,7 +111,7 @@ func (w *Witness) raise(ctx context.Context, identity string, known Reading, cla
 		case known.MaxID >= bound && claim.Unchecked:
 			known.revision = -1 // it is another node's, so nothing can be given back
 			return known, nil
-		case known.MaxID >= bound || !claim.Allowed(known.Marks):
+		case known.MaxID >= bound || claim.First <= known.In(claim.Period) || known.Closes(claim.Period):
 			return known, dao.ErrConflict
 		}
 		claim.After = min(claim.After, known.MaxID)

@@ -4,13 +4,18 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"sync"
 	"testing"
+	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
-	"github.com/idmint/idmint/service/reserve"
-	"github.com/idmint/idmint/service/witness"
+	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/counter"
+	"github.com/idmint/idmint/service/heal"
+	"github.com/idmint/idmint/service/source"
 )
 
 // Code is that of a Biz.
@@ -44,15 +49,22 @@ func (b Biz) Edit(edit func(*dao.Biz)) dao.Biz {
 	return row
 }
 
-// NewCounter is the biz's counter on a new node. Each of options can change the node first.
-func (b Biz) NewCounter(options ...func(*reserve.Config)) (*reserve.Counter, *View) {
-	cfg := reserve.Config{Stripes: []dao.Sequences{b.Store}, Stride: 1, Random: rand.Int64N}
-	for _, option := range options {
-		option(&cfg)
-	}
-	cfg.Gate = openGate{cfg.Witness != nil}
-	view := &View{row: b.Row()}
-	return reserve.NewDatabase(cfg).NewCounter(Code, "", view), view
+// NewCounter is the biz's counter on a new node.
+func (b Biz) NewCounter() *source.Counter {
+	healer := heal.New(HealConfig(counter.Config{Stripes: []dao.Sequences{b.Store}, Stride: 1}))
+	return &source.Counter{Counter: healer.NewCounter(biz.NewCurrent(b.Row(), biz.NewOutput(dao.Output{})), ""), Reporter: Deaf{}}
+}
+
+// Deaf is a source.Reporter that ignores all.
+type Deaf struct{}
+
+// Report implements source.Reporter.
+func (Deaf) Report(source.Outcome) {}
+
+// HealConfig is for a node whose stores have no settings yet.
+func HealConfig(cfg counter.Config) heal.Config {
+	cfg.Gate, cfg.Random = openGate{cfg.Witness != nil}, rand.Int64N
+	return heal.Config{Config: cfg, EarlierNow: func() int64 { return time.Now().UnixMilli() }, Alarms: alarm.NewBoard("a", zap.NewNop(), time.Now, func(alarm.Alarm) {})}
 }
 
 // openGate goes with a store that has no settings yet.
@@ -62,31 +74,3 @@ func (g openGate) Vouches() bool                                  { return g.wit
 func (openGate) StripeFence(context.Context, int) (string, error) { return "", nil }
 func (openGate) Outage() error                                    { return nil }
 func (openGate) Identity(context.Context) (string, error)         { return "", nil }
-
-// View implements reserve.View.
-type View struct {
-	mu     sync.Mutex
-	row    dao.Biz
-	Rewind error
-}
-
-// Row implements reserve.View.
-func (v *View) Row() dao.Biz {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.row
-}
-
-// Observe implements reserve.View.
-func (v *View) Observe(row dao.Biz) dao.Biz {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.row = row
-	return row
-}
-
-// Under implements reserve.View.
-func (v *View) Under(marks witness.Marks) (floor int64, closed bool) { return marks.N, false }
-
-// Rewound implements reserve.View.
-func (v *View) Rewound(problem error) { v.Rewind = problem }

@@ -13,8 +13,8 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/biz"
-	"github.com/idmint/idmint/service/catalog"
 	"github.com/idmint/idmint/service/snowflake"
+	"github.com/idmint/idmint/service/status"
 )
 
 // many makes some bizs in the store, and has a node serve each once.
@@ -198,9 +198,9 @@ func TestASurveyHasTheWorstOfAnyNumberOfBizs(t *testing.T) {
 		a.db.set(refused)
 		a.get(codes[900], 98)
 		time.Sleep(2 * time.Second)
-		survey := a.Catalog.Survey()
+		survey := a.Status.Survey()
 		is(w, "the bizs", survey.Bizs, 1000)
-		is(w, "the sums of the others", survey.Others, catalog.Sums{Bizs: 800, Issued: 898, Left: 800*100 - 898})
+		is(w, "the sums of the others", survey.Others, status.Sums{Bizs: 800, Issued: 898, Left: 800*100 - 898})
 		is(w, "whether the list is bounded", len(survey.Usages) <= 500, true)
 		listed := map[string]bool{}
 		for _, u := range survey.Usages {

@@ -49,7 +49,7 @@ func TestANewNodeWarmsUpBeforeItIsReadyAndAfterALift(t *testing.T) {
 		w.start("a").create("x", biz.Fields{Preload: new(true)})
 		w.latency.Store(int64(100 * time.Millisecond))
 		b := w.launch("b")
-		for b.Catalog.Health(b.Guard.Status().Health).Starting {
+		for b.SegmentHealth().Starting {
 			time.Sleep(time.Millisecond)
 		}
 		is(w, "the ranges once it is ready", len(b.Catalog.Held("x")), 1)

@@ -73,7 +73,7 @@ func TestWithTheWitnessARestoreNeedsNoOperator(t *testing.T) {
 		cmp.Or(c.file, c.etcd).set(refused)
 		c.refuses("x", 100, service.ErrStoreUnavailable)
 		c.get("x", 99)
-		is(w, "serving, with no witness and no IDs", c.Catalog.Health(c.Guard.Status().Health).Serving, false)
+		is(w, "serving, with no witness and no IDs", c.SegmentHealth().Serving, false)
 	})
 }
 
