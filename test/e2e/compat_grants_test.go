@@ -96,7 +96,7 @@ func TestCompatFindsANeedForMoreRightsOrOtherTables(t *testing.T) {
 	finds(t, s.takesAdminChanges(n), "POST /admin/biz")
 	n.stop()
 
-	testbed.Exec(t, s.sql, "ALTER TABLE idmint_sequence ADD COLUMN another INT; UPDATE idmint_store SET format = 2")
+	testbed.Exec(t, s.sql, "ALTER TABLE idmint_sequence ADD COLUMN another INT; UPDATE idmint_store SET format = format + 1")
 	finds(t, sameFacts(before, s.tables()), "idmint_sequence.another", "the format changed")
 }
 

@@ -168,8 +168,12 @@ func compareMetrics(t *testing.T, release testbed.Release, binary, changelog str
 
 // scrape reads the metrics of a node that has served each generator, and refused a request.
 func scrape(t *testing.T, binary string) facts {
-	n := clusterOn(t, nil, nil).startBuild(binary)
-	n.Create(`{"biz_code":"order"}`)
+	n := clusterOn(t, nil, nil).startBuild(binary, brisk...)
+	n.Create(`{"biz_code":"order","ceiling":1000000}`)
+	testbed.Eventually(t, "the node to measure a rate", func() error {
+		n.Expect(200, "GET", order, "")
+		return expect(strings.Contains(n.Get("/metrics").Body, "idmint_biz_headroom_seconds"), "no biz has a time left")
+	})
 	for _, path := range []string{order, "/segment/range/order", "/api/segment/get/order", flakes, "/uuid/get", "/objectid/get"} {
 		n.Expect(200, "GET", path, "")
 	}

@@ -24,7 +24,7 @@ func TestCompatTheReleasesStoreOpensWhole(t *testing.T) {
 
 // Each harm is to another part of the store, and stands for a build that loses or misreads that part.
 func TestCompatFindsWhatAStoreHasLost(t *testing.T) {
-	release := oldestVersion(t)
+	release := formatOneRelease(t) // whose nodes leave a row behind the witness until it is used
 	s := writeStore(onAllServers(t), release)
 	testbed.Exec(t, s.sql, `
 		DELETE FROM idmint_sequence WHERE biz_code IN ('deleted', 'invoice');

@@ -109,6 +109,9 @@ func periodName(code string, year int) string { return fmt.Sprint(code, " in ", 
 func writeStore(d deployment, release testbed.Release) *releasedStore {
 	s := &releasedStore{deployment: d, last: map[string]int64{}, lastIn: map[string]int64{}, counts: map[string]int64{}}
 	d.env = append(d.env, otherWorkers)
+	if release.Version != "" {
+		d.env = append(d.env, "segment.warm=0") // or each node that starts would move the counters that are compared
+	}
 	killed := d.startBuild(release.Binary(), "node=killed", killedWorker, "snowflake.heartbeat=500ms", "snowflake.lease_ttl=2s")
 	stopped := d.startBuild(release.Binary(), "node=stopped", stoppedWorker)
 	s.writeBizs(killed, stopped)
