@@ -156,6 +156,7 @@ func compareMetrics(t *testing.T, release testbed.Release, binary, changelog str
 		content, err := os.ReadFile(filepath.Join(release.Source(), "docs", "reference", page))
 		must(t, err)
 		_, table, _ := strings.Cut(string(content), "|---|")
+		table, _, _ = strings.Cut(table, "\n\n") // only the first table has names
 		rows := documentedName.FindAllStringSubmatch(table, -1)
 		is(t, "whether "+page+" has a table of names", len(rows) > 0, true)
 		for _, row := range rows {
