@@ -52,7 +52,7 @@ type Copy struct {
 	Foreign bool // the row is in the other service's table, which takes no description or tokens
 }
 
-func (c Copy) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
+func (c Copy) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	top := max(row.MaxID, row.Floor, c.To)
 	if !found || (row.Deleted && !c.From.Deleted) {
 		row = defaults()
