@@ -27,6 +27,9 @@ func (r Random) Within(limit time.Duration) time.Duration {
 	return time.Duration(r(int64(limit) + 1))
 }
 
+// About is a period, and up to a hundredth more. It keeps two loops from running in step, where their order would be chance.
+func (r Random) About(period time.Duration) time.Duration { return period + r.Within(period/100) }
+
 // Backoff is the pause after a number of failures in a row: about 50 ms at first, doubling to limit.
 func (r Random) Backoff(failures int, limit time.Duration) time.Duration {
 	pause := min(25*time.Millisecond<<min(failures, 16), limit)

@@ -146,7 +146,7 @@ func (all *endings) due(now, before int64) (due, ended []*entry) {
 
 // reserveAhead keeps rule B7: within a cover of a period's end, a node that has used it holds numbers of the next one too.
 func (c *Catalog) reserveAhead(ctx context.Context) {
-	for service.Sleep(ctx, poll) == nil {
+	for service.Sleep(ctx, c.cfg.Random.About(poll)) == nil {
 		now, _ := c.cfg.Clock()
 		due, ended := c.endings.due(now, now+c.cfg.Cover.Milliseconds())
 		for _, e := range due {

@@ -126,7 +126,10 @@ func (c *Catalog) warmAll(ctx context.Context, rows []dao.Biz) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(refill.Workers)
 	for _, row := range rows {
-		group.Go(func() error { return c.warm(ctx, row, hinted[row.Code]) })
+		if ctx.Err() == nil {
+			e := c.enter(row) // here, so that their order is not left to chance
+			group.Go(func() error { return e.warm(ctx, hinted[row.Code]) })
+		}
 	}
 	return group.Wait()
 }
@@ -152,20 +155,21 @@ func (c *Catalog) hintsOnStripes(ctx context.Context, rows []dao.Biz) map[string
 	return hinted
 }
 
-// warm fails only if the database does. A biz that is halted, exhausted or locked must not hold up the rest.
-func (c *Catalog) warm(ctx context.Context, row dao.Biz, hinted int64) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	var e *entry
+// enter takes a series only if its parent has entered.
+func (c *Catalog) enter(row dao.Biz) *entry {
 	if row.Parent == "" {
-		e = c.enterBiz(row)
-	} else {
-		e = c.enterSeries(c.known(row.Parent), row)
+		return c.enterBiz(row)
 	}
+	return c.enterSeries(c.known(row.Parent), row)
+}
+
+// warm fails only if the database does. A biz that is halted, exhausted or locked must not hold up the rest.
+func (e *entry) warm(ctx context.Context, hinted int64) error {
 	p := e.pick(e.biz.View())
 	e.announce(p)
-	err := service.Do(ctx, func(ctx context.Context) error { return p.counter.Source(row.Mode, c.cfg.Modes).Warm(ctx, hinted) })
+	err := service.Do(ctx, func(ctx context.Context) error {
+		return p.counter.Source(dao.ModeSegment, e.catalog.cfg.Modes).Warm(ctx, hinted)
+	})
 	if errors.Is(err, service.ErrStoreUnavailable) && !errors.Is(err, dao.ErrLocked) {
 		return err
 	}

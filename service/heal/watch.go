@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -15,7 +16,8 @@ import (
 // watch checks this node's latest reservation on a stripe each second. A restore that loses any of its reservations
 // there loses that one.
 func (h *Healer) watch(ctx context.Context, stripe int) {
-	for wasDown := false; service.Sleep(ctx, poll) == nil; {
+	period := poll + time.Duration(stripe+1)*time.Microsecond // out of step with the other loops
+	for wasDown := false; service.Sleep(ctx, period) == nil; {
 		if stripe == 0 && h.cfg.Gate.Outage() != nil {
 			wasDown = true
 			continue // the guard's probe is the one that tries (rule B3)

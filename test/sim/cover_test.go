@@ -183,9 +183,9 @@ func TestWhichBizsANewNodeWarms(t *testing.T) {
 		}
 		hint := w.row("used").Hint
 		is(w, "the bizs with no warm-up", warmed(0), "[]")
-		is(w, "the five that reserved last", warmed(5), "[used latest]")
+		is(w, "the five that reserved last", warmed(5), "[used opaque latest]")
 		time.Sleep(24 * time.Hour / 10)
-		is(w, "all, hours later", warmed(1000), "[oldest used latest]")
+		is(w, "all, hours later", warmed(1000), "[oldest used opaque latest]")
 		is(w, "the hint after the warm-ups", w.row("used").Hint, hint)
 	})
 }

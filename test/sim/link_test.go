@@ -76,6 +76,7 @@ func call[T any](ctx context.Context, l *link, mode *atomic.Int64, name string, 
 	if err := travel("out"); err != nil {
 		return result, err
 	}
+	n.world.note(n.id, "calls", l.name, name)
 	if f != healthy {
 		n.world.count([]string{"", "refused call", "hung call", "lost reply", "late write", "repeated write"}[f])
 	}

@@ -266,8 +266,8 @@ type game struct {
 
 var faults = game{"TestSimulation", func(w *world) { (&play{world: w}).run() }}
 
-// playSeed returns what happened, and a digest of every ID with its node and time.
-func (g game) playSeed(t *testing.T, seed uint64) (events map[string]int, digest uint64) {
+// playSeed returns what happened.
+func (g game) playSeed(t *testing.T, seed uint64) (events map[string]int, diary []string) {
 	var w *world
 	passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 		seeded(t, seed, func(world *world) {
@@ -281,7 +281,8 @@ func (g game) playSeed(t *testing.T, seed uint64) (events map[string]int, digest
 	for code, ids := range w.issued {
 		w.events[map[bool]string{true: "snowflake IDs", false: "segment IDs"}[code == flakes]] += len(ids)
 	}
-	return w.events, w.digest
+	slices.Sort(w.diary)
+	return w.events, w.diary
 }
 
 // playSeeds fails unless each of some events took effect, and enough IDs were issued.
@@ -315,11 +316,22 @@ func TestSimulation(t *testing.T) {
 		"refused call", "hung call", "lost reply", "late write", "repeated write")
 }
 
+// A seed replays only if nothing depends on the order of goroutines that wake at one instant.
 func TestASeedReplays(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+cmp.Or(*seeds, 20)/2; seed++ {
-		_, first := faults.playSeed(t, seed)
-		if _, second := faults.playSeed(t, seed); first != second {
-			t.Errorf("seed %d issued other IDs the second time", seed)
+	recorded := game{"TestASeedReplays", func(w *world) {
+		w.diary = []string{}
+		faults.play(w)
+	}}
+	for seed := *firstSeed; seed < *firstSeed+cmp.Or(*seeds, 10); seed++ {
+		_, first := recorded.playSeed(t, seed)
+		_, second := recorded.playSeed(t, seed)
+		same := 0
+		for same < min(len(first), len(second)) && first[same] == second[same] {
+			same++
+		}
+		if same < max(len(first), len(second)) {
+			t.Errorf("seed %d does not replay. After\n%s\nthere came\n%s\nand the second time\n%s",
+				seed, first[max(same-6, 0):same], first[same:min(same+3, len(first))], second[same:min(same+3, len(second))])
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -64,7 +63,7 @@ type world struct {
 	events map[string]int
 	// strictLast has the bizs whose IDs must increase across all nodes, in real time.
 	strictLast map[string]int64
-	digest     uint64 // of who got which ID when
+	diary      []string // every call to a store and every ID, if it is not nil
 }
 
 // story runs a test in virtual time, with the default configuration.
@@ -120,6 +119,18 @@ func (w *world) count(event string) {
 	defer w.mu.Unlock()
 	w.events[event]++
 	w.trace(event)
+}
+
+func (w *world) note(words ...any) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.noteLocked(words...)
+}
+
+func (w *world) noteLocked(words ...any) {
+	if w.diary != nil {
+		w.diary = append(w.diary, time.Now().UTC().Format("15:04:05.000000000 ")+fmt.Sprintln(words...))
+	}
 }
 
 // trace tells the story of a seed that is replayed by itself.
@@ -261,6 +272,7 @@ func (n *node) refused() error {
 func (n *node) stop() {
 	n.cancel()
 	n.loops.Wait()
+	time.Sleep(time.Microsecond) // or a request that a last claim has woken would race with the stop
 	n.Stop(context.Background())
 	time.Sleep(time.Microsecond) // answers that are ready reach their callers
 	n.dead.Store(true)
@@ -325,7 +337,7 @@ func (w *world) record(n *node, code string, last int64, ids []int64) {
 		if code == "opaque" { // its key is not from the seed
 			id = 0
 		}
-		w.digest += mix(uint64(id) ^ uint64(w.hash(math.MaxInt64, n.id, code)))
+		w.noteLocked(n.id, "issues", code, id)
 		n.last[code] = max(n.last[code], id)
 		if highest, isStrict := w.strictLast[code]; isStrict {
 			w.strictLast[code] = max(highest, id)
