@@ -33,3 +33,19 @@ func TestLiftRaisesOneBiz(t *testing.T) {
 	check.Has(t, n.bizCommand(t, 1, "lift", "order"), "--to or --by")
 	check.Is(t, "another biz's ID", n.nextID("demo"), "1")
 }
+
+func TestTheListAndTheTrailShowThePresentPeriod(t *testing.T) {
+	n := serve(t)
+	n.Create(`{"biz_code":"shop","series":true,"mode":"strict","pattern":"{series}-{seq:5}"}`)
+	n.Get("/segment/get/shop:7?count=120")
+	check.Has(t, n.words(t, 0, "biz", "list", "--parent", "shop"), "shop:7 strict 120 ")
+	n.words(t, 0, "biz", "lift", "shop:7", "--at-least", "5000")
+	check.Has(t, n.words(t, 0, "biz", "list", "--parent", "shop"), "shop:7 strict 5000 ")
+	n.words(t, 0, "biz", "lift", "shop:7", "--at-least", "40")
+	n.importText(t, 0, "biz_code,period,max_id\nshop:7,,\nshop:7,all,6000\n")
+	trail := n.words(t, 0, "audit", "--biz", "shop:7")
+	check.Has(t, trail, "lift shop:7 max_id 120 -> 5000, period all")
+	check.Has(t, trail, "lift shop:7 at_least 40, period all")
+	check.Has(t, trail, "-> 6000, period all")
+	check.Has(t, n.words(t, 1, "biz", "lift", "shop", "--resume"), "nothing to resume")
+}

@@ -591,7 +591,7 @@ components:
         rate: {type: number, description: IDs a second over the last minute}
         history: {type: array, description: 'The rate in each five seconds, the latest last', items: {type: number}}
         left: *int64
-        seconds_left: {type: number, nullable: true, description: How long the IDs in memory would last; null if the biz is idle or in redis mode}
+        seconds_left: {type: number, nullable: true, description: How long the IDs in memory would last; null if the biz is idle}
         ranges: *ranges
         current: &level {type: object, required: [left, size], properties: {left: *int64, size: *int64}}
         next: *level

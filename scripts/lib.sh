@@ -8,7 +8,14 @@ PATH=$PATH:/usr/sbin:/sbin
 # shellcheck disable=SC2034
 declare -r tools=${XDG_CACHE_HOME:-$HOME/.cache}/idmint
 
-step() { printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60)); }
+minutes() { printf '%d:%02d' $(($1 / 60)) $(($1 % 60)); }
+
+# step names what begins, and says how long the step before it took.
+step() {
+  [[ -z ${step_name:-} ]] || printf '%s took %s\n' "$step_name" "$(minutes $((SECONDS - step_began)))"
+  printf '\n== %s (at %s)\n' "$*" "$(minutes $SECONDS)"
+  step_name=$* step_began=$SECONDS
+}
 
 die() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2

@@ -2,7 +2,8 @@
 # Installs what is missing, then lints and runs every test. The tests start private MariaDB, PostgreSQL, etcd,
 # Redis and nginx instances on free loopback ports, and stop them.
 #
-#   scripts/test.sh                all that fits in half an hour on two cores
+#   scripts/test.sh                all that fits in twenty minutes on two cores, once Go's cache is warm
+#   scripts/test.sh --quick        vet, and the tests that need no server
 #   scripts/test.sh --thorough     the rest: the race detector on every package, and every broken variant
 #   scripts/test.sh --lint         only the linters
 #   scripts/test.sh --compat       only the compatibility gate, which holds the checkout against each release
@@ -114,6 +115,13 @@ tests() {
   ((failed == 0)) || die "tests failed"
 }
 
+quick() {
+  step Vet
+  go vet ./...
+  step "Unit tests"
+  RAPID_SEED=1 go test -vet=off -short ./...
+}
+
 thorough() {
   need "${everything[@]}"
   step "Every test, with the race detector"
@@ -164,12 +172,13 @@ case ${1:-} in
   compat
   tests
   ;;
+--quick) quick ;;
 --thorough) thorough ;;
 --lint) lint ;;
 --compat) compat ;;
 --mysql) oracle ;;
 --stores) slow_stores ;;
 --kubernetes) kubernetes ;;
-*) die "unknown option $1; there are --thorough, --lint, --compat, --mysql, --stores and --kubernetes" ;;
+*) die "unknown option $1; there are --quick, --thorough, --lint, --compat, --mysql, --stores and --kubernetes" ;;
 esac
 step "$verdict"

@@ -3,15 +3,16 @@
 //
 // docs/development/rules.md states each rule, and names its test. They are kept here:
 //
-//	S1 S2 S6     reserve/reserve.go     reserving a range, and showing it to the witness
-//	S3           biz/change.go          what an admin may change; the ceiling is in reserve/decide.go
-//	S4           segment/buffer.go      giving back
-//	S5           reserve/rewind.go      noticing a restore
-//	S7           catalog/watch.go       following admin changes
+//	S1 S2 S6     counter/try.go         reserving a range, and showing it to the witness
+//	S3           biz/change.go          what an admin may change; the ceiling is in counter/decide.go
+//	S4           counter/giveback.go    giving back
+//	S5           heal/remedy.go         what follows a restore, which counter/behind.go notices
+//	S7           catalog/watch.go       following admin changes; biz/current.go says which outdate a range
 //	B1 B2        pace/pace.go           sizing reservations; the warm-up is in catalog/preload.go
-//	B3           refill/pool.go         refilling in the background; the probe is in deployment/guard.go
-//	B4           reserve/lanes.go       keeping locked rows apart
-//	B6           segment/size.go        reserving only for requests that fit; for snowflake, worker/share.go
+//	B3           source/refill/pool.go  refilling in the background; the probe is in deployment/guard.go
+//	B4           counter/lanes.go       keeping locked rows apart
+//	B6           pace/want.go           reserving only for requests that fit; for snowflake, worker/share.go
+//	B7           catalog/periods.go     reserving for the next period; biz/floor.go has a recovery cover that
 //	W1           snowflake/generator.go stamping inside the window
 //	W2 W3 W4     worker/term.go         claiming, renewing and releasing
 //	W5           worker/draw.go         changing terms
@@ -20,7 +21,7 @@
 //	A3           each store in dao      formats; unknown features are in biz/features.go
 //	R1           deployment/recover.go  what a recovery may rely on; nodes catch up in heal/database.go
 //	R2           biz/loss.go            lifting by a rate
-//	R3 R4        biz/change.go          the halt that only a lift ends; outdating held ranges
+//	R3 R4        biz/change.go          the halt that only a lift ends; outdating held ranges; for series, biz/resume.go
 //	R5           deployment/clock.go    floors from the time, and windows beyond them
 //	R6           biz/create.go          defining a biz that a backup lacks
 //	R7           admin/stripes.go       counting, and halting, on every stripe

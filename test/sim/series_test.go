@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -145,5 +146,59 @@ func TestCallersCreateNoMoreThanMaxSeriesAndNodesKeepFew(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		is(w, "either, with room again", a.alarmed(alarm.NearCeiling) || b.alarmed(alarm.Exhausted), false)
 		is(w, "the next name", b.get("x:more", 1), 1)
+	})
+}
+
+func TestAfterABlindRecoverySeriesAreLiftedOneByOne(t *testing.T) {
+	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
+		ctx := context.Background()
+		for _, code := range []string{"x:busy", "x:filed", "x:idle", "x:forgotten"} {
+			a.get(code, 5)
+		}
+		a.stop()
+		backup := w.db.Dump()
+		busy, filed, lost := b.get("x:busy", 200), b.get("x:filed", 30), b.get("x:lost", 30)
+		b.get("x:forgotten", 30)
+		b.stop()
+		w.db.Restore(backup)
+		w.recover("database")
+		a = w.start("a")
+		for code, count := range map[string]int64{"x:busy": busy, "x:lost": lost} {
+			_, err := a.Admin.LiftAtLeast(ctx, code, count, false)
+			w.must(err)
+		}
+		idle := w.row("x:idle").MaxID
+		w.must(a.importRows(biz.Row{Code: "x:filed", Fields: biz.Fields{MaxID: &filed}}, biz.Row{Code: "x:idle", Fields: biz.Fields{MaxID: &idle}}))
+		a.refuses("x:busy", 1, service.ErrHalted)
+
+		resumed, err := a.Admin.Resume(ctx, "x", false)
+		w.must(err)
+		is(w, "the series that stay halted", fmt.Sprint(resumed.Halted), "[x:forgotten]")
+		for code, last := range map[string]int64{"x:busy": busy, "x:lost": lost, "x:filed": filed, "x:idle": idle, "x:new": 0} {
+			is(w, "the next ID of "+code, a.get(code, 1), last+1)
+		}
+		a.refuses("x:forgotten", 1, service.ErrHalted)
+		_, err = a.Admin.LiftAtLeast(ctx, "x:forgotten", 70, false)
+		w.must(err)
+		is(w, "its next ID", a.get("x:forgotten", 1), 71)
+		_, err = a.Admin.Resume(ctx, "x", false)
+		w.says(err, "nothing to resume")
+	})
+}
+
+func TestALiftFromBeforeTheLastRecoveryResumesNoSeries(t *testing.T) {
+	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
+		a.get("x:1", 5)
+		a.stop()
+		b.stop()
+		w.recover("database")
+		a = w.start("a")
+		_, err := a.Admin.LiftAtLeast(context.Background(), "x:1", 50, false)
+		w.must(err)
+		a.stop()
+		w.recover("database")
+		resumed, err := w.start("a").Admin.Resume(context.Background(), "x", false)
+		w.must(err)
+		is(w, "the series that stay halted", resumed.HaltedSeries, 1)
 	})
 }
