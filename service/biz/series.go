@@ -143,6 +143,9 @@ func (c Create) series(tombstone dao.Biz, found bool, in Inputs) (proposal, erro
 	if !found {
 		tombstone = LostRow(tombstone.Code)
 	}
+	if AwaitsLifts(*c.Parent) && has(tombstone.Features, featureUnlifted) {
+		tombstone.Floor = 0 // the recovery did not know that this was a series, which now awaits an operator's number
+	}
 	tombstone.Halted = false // Apply puts a recovery's halt back
 	row := FirstRow(Follow(*c.Parent, tombstone))
 	row.ParentGeneration = 0

@@ -164,10 +164,24 @@ func (o *operator) resume(seen []string, exact bool) {
 		o.draw()
 	}
 	for _, code := range o.codes {
-		if row := o.row(code); row.RewoundFrom > 0 {
+		if row := o.row(code); row.RewoundFrom > 0 && row.Series && o.chance(2) {
+			o.resumeSeries(n, code, max(o.counts[code]+above, row.RewoundFrom, o.floors[code]))
+		} else if row.RewoundFrom > 0 {
 			o.floors[code] = max(o.counts[code]+above, row.RewoundFrom)
 			_, err := n.Admin.LiftAtLeast(ctx, code, o.floors[code], false)
 			o.must(err)
 		}
 	}
+}
+
+// resumeSeries lifts every name that anyName gives.
+func (o *operator) resumeSeries(n *node, code string, count int64) {
+	for name := 1; name <= 6; name++ {
+		_, err := n.Admin.LiftAtLeast(context.Background(), fmt.Sprint(code, ":", name), count, false)
+		o.must(err)
+	}
+	resumed, err := n.Admin.Resume(context.Background(), code, false)
+	o.must(err)
+	is(o.world, "the series that stay halted", resumed.HaltedSeries, 0)
+	o.count("series resumed")
 }
