@@ -95,3 +95,11 @@ func TestABizMadeAgainResumesAboveItsTombstone(t *testing.T) {
 	_, err = Apply(tombstone, true, Create{Fields: Fields{OpaqueDigits: new(8)}}, inputs)
 	check.Fails(t, "another output", err, service.ErrInvalid)
 }
+
+func TestAFloorThatWaitsForADefinitionIsNoCount(t *testing.T) {
+	lost, err := Apply(dao.Biz{}, false, Recover{Remedy{Basis: ByRate, From: 10, To: 1e14}}, inputs)
+	check.OK(t, err)
+	raised, err := Apply(lost, true, Raise{To: 20, Floor: dao.Floor{N: 15}}, inputs)
+	check.OK(t, err)
+	check.Is(t, "max_id and the floor", [2]int64{raised.MaxID, raised.Floor}, [2]int64{20, 1e14})
+}
