@@ -66,7 +66,9 @@ func withFloor(row dao.Biz, floor dao.Floor) dao.Biz {
 		return row
 	}
 	joined := FloorOf(row).Join(floor)
-	row.Floor, row.MaxID = joined.N, max(row.MaxID, floor.Highest()) // not by its own floor, which in a tombstone may still wait (rule R6)
+	row.Floor = joined.N
+	row.MaxID = max(row.MaxID, floor.Highest()) // not by its own floor, which in a tombstone may still wait (rule R6)
+
 	if row.Pattern != "" || UnknownOutput(row) { // any other's is what a recovery counts from (rule R2)
 		row.FloorTime = joined.Time
 	}

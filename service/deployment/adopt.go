@@ -21,8 +21,6 @@ const noticeWithin = poll + service.StoreTimeout
 type Adoption struct {
 	Wanted
 	Horizon time.Duration
-	// restored is set by a recovery whose registry came back from a backup, so that its records cannot be trusted.
-	restored bool
 
 	Stores
 	Leaving []Database // stripes that the configuration no longer has

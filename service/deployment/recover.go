@@ -145,7 +145,7 @@ func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*heal.En
 
 func (r *Recovery) diagnose(d diagnosis) diagnosis {
 	d.named = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Named, d.stored.Recovering))))
-	r.restored = d.names(etcdStore) || (d.names(databaseStore) && !r.Location.InEtcd())
+	d.restored = d.names(etcdStore) || (d.names(databaseStore) && !r.Location.InEtcd())
 	header := d.target.Header
 
 	d.empty = d.stored.Revision == 0 || (d.stored.Registry == "" && r.Witness && belongsToAnother(d.stored, header))

@@ -14,7 +14,7 @@ import (
 // blindFloor covers whatever a registry that cannot be read, or trusted, may have reserved. The
 // database's notes have the windows that go beyond it.
 func (a *Adoption) blindFloor(s survey) int64 {
-	if a.restored || (s.stored.Registry != "" && s.old == nil) {
+	if s.restored || (s.stored.Registry != "" && s.old == nil) {
 		return coveredUntil(s.now(), a.Horizon) + noticeWithin.Milliseconds()
 	}
 	return 0

@@ -18,6 +18,8 @@ type survey struct {
 	target  dao.Roster
 	old     dao.Registry // nil unless the recorded registry answered with its recorded identity
 	past    dao.Roster   // what old holds
+	// restored is set by a recovery whose registry came back from a backup, so that its records cannot be trusted.
+	restored bool
 	// The time by this host's clock, and by the database's.
 	hostNow, storeNow int64
 }

@@ -80,7 +80,7 @@ func (c *Counter) noteRewind(b *counter.Behind, whatFollows string) {
 		c.noteSound(b.Key.Stripe)
 		return
 	}
-	c.rewoundOn.Store(int32(b.Key.Stripe) + 1) //nolint:gosec // there are at most 1024 stripes
+	c.rewoundOn.Store(int32(b.Key.Stripe) + 1)
 	c.healer.rewinds.add(c, rewind{problem: fmt.Errorf("%w; %s", b, whatFollows), heals: b.Vouched})
 	c.healer.Wake()
 }

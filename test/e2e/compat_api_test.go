@@ -88,7 +88,7 @@ func TestCompatFindsChangesToTheGoClient(t *testing.T) {
 	changed := testbed.Unpack(t, release.Commit)
 	batch := filepath.Join(changed, "client", "batch.go")
 
-	replaceInFile(t, batch, "// Batch ", "func Another() {}\n\n// Batch ")
+	must(t, os.WriteFile(filepath.Join(changed, "client", "another.go"), []byte("package client\n\nfunc Another() {}\n"), 0o600))
 	must(t, apidiff(t, release.Source(), changed))
 
 	replaceInFile(t, batch, ") UUIDs(", ") uuids(")

@@ -314,5 +314,5 @@ func TestStrictModeOnThreeNodesSkipsNoNumber(t *testing.T) {
 	}
 	testbed.Eventually(t, "enough IDs", func() error { return expect(l.answered.Load() > 3000, "%d", l.answered.Load()) })
 	l.flawless()
-	is(t, "max_id", c.maxID("order"), int64(c.ledger.count(order)))
+	is(t, "max_id", c.maxID("order"), c.ledger.count(order))
 }
