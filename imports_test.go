@@ -23,7 +23,7 @@ var floors = [][]string{
 	{"service/alarm", "service/clock", "service/pace", "service/source/refill"},
 	{"service/format", "service/snowflake"},
 	{"service/biz", "service/worker", "service/witness"},
-	{"service/counter"},
+	{"service/counter", "service/seed"},
 	{"service/heal"},
 	{"service/source", "service/deployment"},
 	{"service/source/*", "service/status"},

@@ -109,30 +109,3 @@ func TestAnExportOfARestoredDatabaseHasTheWitnessesTop(t *testing.T) {
 		check.Is(t, "the export", n.export(""), "[order=50000]")
 	})
 }
-
-func TestSeedsStartAboveTheKeysOfEveryShard(t *testing.T) {
-	tables := []dao.Keyed{
-		{Name: "sharded", Highest: 900, Limit: 1 << 31},
-		{Name: "sharded", Highest: 40, Limit: 1 << 40},
-		{Name: "known", Highest: 5, Limit: 1 << 31},
-		{Name: "opaque", Highest: 5, Limit: 1 << 31},
-		{Name: "full", Highest: 127, Limit: 127},
-		{Name: "narrow", Highest: 120, Limit: 127},
-		{Name: "keyless", Skip: "it has no key"},
-	}
-	existing := map[string]dao.Biz{"known": {Ceiling: 5000}, "opaque": {Ceiling: 5000, Output: dao.Output{OpaqueDigits: 8}}}
-	seeds, err := admin.PlanSeeds(tables, 100, func(code string) (dao.Biz, bool, error) {
-		row, found := existing[code]
-		return row, found, nil
-	})
-	check.OK(t, err)
-	byCode := map[string]admin.Seed{}
-	for _, seed := range seeds {
-		byCode[seed.Code] = seed
-	}
-	check.Is(t, "a sharded table", byCode["sharded"], admin.Seed{Code: "sharded", Action: admin.SeedCreate, Highest: 900, MaxID: 1000, Ceiling: 1 << 31})
-	check.Is(t, "a table with a biz", byCode["known"], admin.Seed{Code: "known", Action: admin.SeedLift, Highest: 5, MaxID: 105, Ceiling: 5000})
-	for code, want := range map[string]string{"opaque": admin.SeedRefuse, "narrow": admin.SeedRefuse, "full": admin.SeedSkip, "keyless": admin.SeedSkip} {
-		check.Is(t, "the action for "+code, byCode[code].Action, want)
-	}
-}

@@ -41,9 +41,10 @@ var guides = map[string]func(*reader){
 	},
 	"from-auto-increment.md": func(r *reader) {
 		for i, rows := range []string{"(9000)", "(7000)"} {
-			r.hasDatabase(fmt.Sprintf("app:password@tcp(db-%d:3306)/shop", i), `CREATE TABLE orders (id BIGINT AUTO_INCREMENT PRIMARY KEY);
+			db := r.hasDatabase(fmt.Sprintf("seeder:password@tcp(db-%d:3306)/shop", i), `CREATE TABLE orders (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY);
 				CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY); CREATE TABLE order_items (order_id BIGINT, line INT, PRIMARY KEY (order_id, line));
 				INSERT INTO users VALUES (40); INSERT INTO orders VALUES `+rows)
+			r.swaps = append(r.swaps, fmt.Sprintf("mysql -h db-%d shop", i), db.Server.Client(r.t)+" "+db.Name)
 		}
 		r.serve("idmint")
 	},
@@ -122,10 +123,11 @@ func portOf(address string) string { return address[strings.LastIndexByte(addres
 
 func (r *reader) here(text string) string { return strings.NewReplacer(r.swaps...).Replace(text) }
 
-func (r *reader) hasDatabase(dsn, tables string) {
+func (r *reader) hasDatabase(dsn, tables string) *testbed.Database {
 	db := sharedMySQL().NewDatabase(r.t)
 	testbed.Exec(r.t, db.Root, tables)
 	r.swaps = append(r.swaps, dsn, db.DSN())
+	return db
 }
 
 var (

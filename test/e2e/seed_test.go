@@ -42,7 +42,7 @@ func TestSeedingStartsAboveEveryShard(t *testing.T) {
 	plan := term.run(seed)
 	t.Log(plan)
 	says(t, plan, "orders 9001 1009001 9223372036854775807 create", "shops 35 690 65535 create", "users 41 1000041 1000000000 lift",
-		"order_items skipped: its primary key has several", "sessions skipped: its primary key is of type char", "events skipped: it has no primary key",
+		"order_items skipped: its primary key has several", "sessions skipped: its primary key is of type char", "MODIFY `id` bigint(20) unsigned NOT NULL;", "events skipped: it has no primary key",
 		"recent skipped: it is a view", "odd `name? skipped: its name", "switch to idmint together", "Nothing has changed")
 	a.refuses(bizRoute("orders"), 1, 404, "unknown_biz")
 

@@ -3,9 +3,9 @@ package mysql
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/idmint/idmint/dao"
@@ -19,35 +19,40 @@ type appTable struct {
 	key        []keyColumn
 }
 
-type keyColumn struct{ name, dataType, fullType string }
+type keyColumn struct{ name, dataType, fullType, extra string }
 
-// ReadKeys says how far the keys of an application's tables have got. With no names, it reads all. It only reads.
-func ReadKeys(ctx context.Context, store *sqlstore.Store, names []string) ([]dao.Keyed, error) {
+// ReadKeys says how far the keys of an application's tables have got. It only reads.
+func ReadKeys(ctx context.Context, store *sqlstore.Store, query dao.KeyQuery) (shard dao.Shard, _ error) {
 	conn, err := store.Conn(ctx)
 	if err != nil {
-		return nil, err
+		return shard, err
 	}
 	defer func() { _ = conn.Close() }()
 	// A proxy sends a transaction to the primary. The connection ends with the store.
-	if _, err := conn.ExecContext(ctx, "BEGIN"); err != nil {
-		return nil, store.Fail("begin to read", err)
+	for _, statement := range []string{"SET SESSION sql_mode = '', sql_quote_show_create = 1", "BEGIN"} {
+		if _, err := conn.ExecContext(ctx, statement); err != nil {
+			return shard, store.Fail("begin to read", err)
+		}
 	}
 	tables, err := describeTables(ctx, conn)
 	if err != nil {
-		return nil, store.Fail("list the tables", err)
+		return shard, store.Fail("list the tables", err)
 	}
-	var all []dao.Keyed
+	// Only an account with a right on the whole database is told that a table does not exist.
+	_, err = conn.ExecContext(ctx, "SELECT 1 FROM idmint_no_such_table")
+	shard.Partial = !hasNumber(err, errNoSuchTable)
 	for _, table := range tables {
-		if len(names) > 0 && !slices.Contains(names, table.name) {
+		upTo := query(table.name)
+		if upTo == 0 {
 			continue
 		}
-		keyed, err := readKey(ctx, conn, table)
+		keyed, err := readKey(ctx, conn, table, upTo)
 		if err != nil {
-			return nil, store.Fail(fmt.Sprintf("read the highest key of %q", table.name), err)
+			return shard, store.Fail(fmt.Sprintf("read the highest key of %q", table.name), err)
 		}
-		all = append(all, keyed)
+		shard.Tables = append(shard.Tables, keyed)
 	}
-	return all, nil
+	return shard, nil
 }
 
 // describeTables joins in Go, since information_schema ignores the case of names, and two tables may differ only in that.
@@ -57,11 +62,11 @@ func describeTables(ctx context.Context, conn *sql.Conn) (tables []appTable, err
 		return nil, err
 	}
 	keys := map[string][]keyColumn{}
-	const columns = "SELECT table_name, column_name, data_type, column_type FROM information_schema.columns WHERE table_schema = DATABASE() AND column_key = 'PRI'"
+	const columns = "SELECT table_name, column_name, data_type, column_type, extra FROM information_schema.columns WHERE table_schema = DATABASE() AND column_key = 'PRI'"
 	err = eachRow(ctx, conn, columns, func(rows *sql.Rows) error {
 		var table string
 		var c keyColumn
-		err := rows.Scan(&table, &c.name, &c.dataType, &c.fullType)
+		err := rows.Scan(&table, &c.name, &c.dataType, &c.fullType, &c.extra)
 		keys[table] = append(keys[table], c)
 		return err
 	})
@@ -93,7 +98,7 @@ func eachRow(ctx context.Context, conn *sql.Conn, query string, scan func(*sql.R
 	return rows.Err()
 }
 
-func readKey(ctx context.Context, conn *sql.Conn, table appTable) (dao.Keyed, error) {
+func readKey(ctx context.Context, conn *sql.Conn, table appTable, upTo int64) (dao.Keyed, error) {
 	keyed := dao.Keyed{Name: table.name}
 	var column keyColumn
 	if len(table.key) > 0 {
@@ -106,9 +111,36 @@ func readKey(ctx context.Context, conn *sql.Conn, table appTable) (dao.Keyed, er
 	}
 	keyed.Limit = limit
 
-	quote := func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+	key, below := quoted(column.name), ""
+	if upTo < math.MaxInt64 {
+		below = fmt.Sprintf(" WHERE %s <= %d", key, upTo)
+	}
 	var highest uint64
-	err := conn.QueryRowContext(ctx, "SELECT GREATEST(COALESCE(MAX("+quote(column.name)+"), 0), 0) FROM "+quote(table.name)).Scan(&highest)
-	keyed.Highest = int64(min(max(highest, table.next), math.MaxInt64))
+	err := conn.QueryRowContext(ctx, "SELECT GREATEST(COALESCE(MAX("+key+"), 0), 0) FROM "+quoted(table.name)+below).Scan(&highest)
+	keyed.Highest = int64(min(highest, math.MaxInt64))
+	if err == nil && strings.Contains(column.extra, "auto_increment") {
+		keyed.Counter, err = readCounter(ctx, conn, table)
+	}
 	return keyed, err
 }
+
+// readCounter takes the column's definition from the server, since MODIFY drops whatever it does not repeat.
+func readCounter(ctx context.Context, conn *sql.Conn, table appTable) (*dao.OwnCounter, error) {
+	var name, definition string
+	if err := conn.QueryRowContext(ctx, "SHOW CREATE TABLE "+quoted(table.name)).Scan(&name, &definition); err != nil {
+		return nil, err
+	}
+	alter, key := "ALTER TABLE "+quoted(table.name), quoted(table.key[0].name)
+	_, column, found := strings.Cut(definition, "\n  "+key+" ")
+	if !found {
+		return nil, errors.New("SHOW CREATE TABLE does not show its key column")
+	}
+	column, _, _ = strings.Cut(column, ",\n")
+	return &dao.OwnCounter{
+		Next: int64(min(table.next, math.MaxInt64)),
+		Move: func(to int64) string { return fmt.Sprintf("%s AUTO_INCREMENT = %d;", alter, to) },
+		Drop: fmt.Sprintf("%s MODIFY %s %s;", alter, key, strings.Replace(column, " AUTO_INCREMENT", "", 1)),
+	}, nil
+}
+
+func quoted(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -1,0 +1,70 @@
+package seed
+
+import (
+	"math"
+	"slices"
+
+	"github.com/idmint/idmint/dao"
+)
+
+// In a rolling adoption, each table's own counter is moved far up, and the biz gets a ceiling below all of them. So old and
+// new writers take keys from ranges that never meet. Each table has a band of its own there, which keeps apart the keys of
+// shards that had ranges of their own.
+
+// lowestSplit leaves thousands of bands below 2^53, where JavaScript begins to round.
+const lowestSplit = 1_000_000_000_000
+
+// split is the first key of the tables' own counters, and the width of each one's band.
+func split(highest int64) int64 {
+	at := int64(lowestSplit)
+	for at/100 < highest && at <= math.MaxInt64/10 {
+		at *= 10
+	}
+	return at
+}
+
+// rollingCeiling is that of a biz that exists, if a rolling adoption has moved some table's counter above it.
+func (g group) rollingCeiling(row dao.Biz) (int64, bool) {
+	return row.Ceiling, slices.ContainsFunc(g, func(m member) bool { return m.Counter != nil && m.Counter.Next > row.Ceiling })
+}
+
+// roll plans a rolling adoption, or goes on with one. The keys above the ceiling have been left out of the group.
+func (r Request) roll(s Seed, g group, row dao.Biz, found bool) Seed {
+	if slices.ContainsFunc(g, func(m member) bool { return m.Counter == nil }) {
+		return s.refused("it has no AUTO_INCREMENT or sequence to move; seed it without --rolling")
+	}
+	ceiling, begun := g.rollingCeiling(row)
+	begun = begun && found
+	if !begun {
+		ceiling = split(g.highest(math.MaxInt64)) - 1
+	}
+	if found {
+		ceiling = min(ceiling, row.Ceiling)
+	}
+	band := ceiling + 1
+	if ceiling >= g.limit() || (!begun && ceiling <= g.highest(math.MaxInt64)) || g.limit()/band <= int64(len(g)) {
+		return s.refused("its key column has no room for --rolling; widen it to BIGINT, or seed it without")
+	}
+	for i, m := range g {
+		if m.Counter.Next <= ceiling {
+			s.Before = append(s.Before, Statement{m.shard, m.Counter.Move(band * int64(i+1))})
+		}
+	}
+	s.Highest, s.Ceiling = g.highest(ceiling), ceiling
+	if !slices.ContainsFunc(g, func(m member) bool { return m.Counter.Next <= ceiling }) {
+		return s.withMargin(0) // no counter can take a key below the ceiling any more
+	}
+	return s.withMargin(r.Margin)
+}
+
+// endRolling lifts the biz above the keys of the old writers, and gives it the rest of the column.
+func endRolling(s Seed, g group, found bool) Seed {
+	switch {
+	case !found:
+		return s.refused("it has no biz, so there is no rolling adoption to end")
+	case len(s.After) > 0:
+		return s.refused("it still has its own counter, so an old writer may take a key; first run the statements below")
+	}
+	s.Highest, s.Ceiling = g.highest(math.MaxInt64), g.limit()
+	return s.withMargin(0)
+}
