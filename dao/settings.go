@@ -48,9 +48,10 @@ type Settings struct {
 	Witness  bool   `json:"witness,omitempty"`
 	Table    Table  `json:"table,omitzero"`
 
-	// Only work that is unfinished, or a store that has been left, has these four (rule R8).
+	// Only work that is unfinished, or a store that has been left, has these (rule R8).
 	Recovering []string `json:"recovering,omitempty"` // the stores that an unfinished recovery names
 	Arriving   string   `json:"arriving,omitempty"`   // the token of an unfinished move into this database
+	Cloning    string   `json:"cloning,omitempty"`    // the identity that an unfinished clone will give it
 	Moved      string   `json:"moved,omitempty"`      // the token of the move out of it
 	MovedTo    string   `json:"moved_to,omitempty"`   // where that went, in words
 

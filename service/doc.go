@@ -32,6 +32,7 @@
 //	V4           deployment/pair.go     refusing another database
 //	V5           witness/space.go       keeping etcd from filling; heal/close.go closes periods
 //	V6           witness/embedded.go    the witness file
+//	V10          deployment/clone.go    making a copy a deployment of its own
 //
 // docs/development/architecture.md shows how the packages fit together.
 package service

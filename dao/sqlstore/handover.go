@@ -63,3 +63,16 @@ func insert[Row token | event | report](tx *gorm.DB, rows []Row, clauses ...clau
 	}
 	return nil
 }
+
+// ForgetDeployment deletes what a copy of the database must not share with the original, apart from its settings and bizs.
+func (s *Store) ForgetDeployment(ctx context.Context) error {
+	err := s.transaction(ctx, func(tx *gorm.DB) error {
+		for _, table := range []string{"idmint_token", "idmint_node", "idmint_worker"} {
+			if err := tx.Exec("DELETE FROM " + table).Error; err != nil {
+				return err
+			}
+		}
+		return tx.Exec("DELETE FROM idmint_settings WHERE name IN (?, ?)", registryRow, notesRow).Error
+	})
+	return s.Fail("delete the tokens, reports and worker IDs", err)
+}

@@ -70,3 +70,18 @@ func (c Copy) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	row.MaxID, row.Floor = top, top
 	return proposal{Biz: row, drop: true}, nil
 }
+
+// Cloned takes from a row all that a copy of the database must not share with the original (rule V10).
+type Cloned struct{}
+
+func (Cloned) edit(row dao.Biz, _ bool, in Inputs) (proposal, error) {
+	if err := Unsupported(row); err != nil {
+		return proposal{}, err
+	}
+	if row.OpaqueKey != "" {
+		row.OpaqueKey = in.NewKey(row.Stride, row.Residue)
+	}
+	row.Tokens = ""
+	row.Features = features(row) // Apply puts back a recovery's halt
+	return proposal{Biz: row, drop: true, newKey: true}, nil
+}

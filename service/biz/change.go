@@ -24,6 +24,8 @@ type proposal struct {
 	dropToken *int64
 	// resumes is true of a lift that an operator gave for this very biz, with a number.
 	resumes bool
+	// newKey replaces an opaque key, in a copy that is no longer the same deployment.
+	newKey bool
 	// endsFloor lowers the max_id of a biz with series, which issues nothing itself.
 	endsFloor bool
 }
@@ -66,7 +68,7 @@ func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 	if next.MaxID < old.MaxID {
 		return old, onlyRaised(old.MaxID)
 	}
-	if found && !UnknownOutput(old) && next.Output != old.Output {
+	if found && !UnknownOutput(old) && next.Output != old.Output && !proposed.newKey {
 		return old, outputIsFixed(old)
 	}
 	if old.RewoundFrom > 0 && !proposed.resumes {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/idmint/idmint/dao"
 )
 
 // AnyUnwitnessed reports whether a node that does not write the witness has been heard of lately (rule V1). A wrong
@@ -33,4 +36,16 @@ func (c *Cluster) AnyUnwitnessed(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(reports, func(r report) bool {
 		return !r.Witness && now <= max(r.Expires, r.Time+c.cfg.LeaseTTL.Milliseconds())
 	}), nil
+}
+
+// LiveNode names a node whose report has not expired, or is empty. now is by the database's clock.
+func LiveNode(ctx context.Context, store dao.Reports, now int64) (string, error) {
+	texts, err := store.Reports(ctx)
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		r, _ := parseReport(texts[key]) // one that cannot be read has no time
+		if name, isReport := strings.CutPrefix(key, reportKey); isReport && !r.Stopped && now <= r.Expires {
+			return name, nil
+		}
+	}
+	return "", err
 }

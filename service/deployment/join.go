@@ -60,6 +60,8 @@ func unavailable(stored dao.Settings) error {
 		return fmt.Errorf("%w: it has moved to %s. Use that configuration; if `idmint move` did not finish, run it again", ErrDisagrees, stored.MovedTo)
 	case stored.Arriving != "":
 		return fmt.Errorf("%w: `idmint move` has begun to fill this database and not finished; wait for it, or run it again", ErrDisagrees)
+	case stored.Cloning != "":
+		return fmt.Errorf("%w: `idmint clone` has begun and not finished; wait for it, or run it again", ErrDisagrees)
 	case len(stored.Recovering) > 0:
 		return fmt.Errorf("%w: a recovery has begun and not finished; wait for it, or run `idmint recover --stores %s --yes` again",
 			ErrDisagrees, strings.Join(stored.Recovering, ","))
@@ -150,7 +152,8 @@ func (w Wanted) compareRegistry(stored dao.Settings, header dao.Header) error {
 		return disagree("the registry %s has been retired", here)
 	case stored.Registry != "" && header.Identity == "":
 		return fmt.Errorf("%w: the registry %s is empty or was wiped, and the deployment uses registry %s, %s. Correct the configuration; "+
-			"or stop all nodes, and run `idmint adopt` to change to this registry, or `idmint recover --stores etcd` if the old one is lost",
+			"or stop all nodes, and run `idmint adopt` to change to this registry, or `idmint recover --stores etcd` if the old one is lost. "+
+			"If this database is a copy, such as for staging, run `idmint clone`",
 			ErrDisagrees, here, stored.Registry, describe(stored.Location))
 	case stored.Registry != "" && header.Identity != stored.Registry:
 		return disagree("the registry %s is %s, and the deployment uses registry %s, %s", here, header.Identity, stored.Registry, describe(stored.Location))

@@ -40,7 +40,7 @@ func (a *Adoption) survey(ctx context.Context) (s survey, err error) {
 	if err != nil {
 		return s, err
 	}
-	if s.stored.Stripe != 0 || s.stored.Moved != "" || s.stored.Arriving != "" {
+	if s.stored.Stripe != 0 || s.stored.Moved != "" || s.stored.Arriving != "" || s.stored.Cloning != "" {
 		return s, a.compare(s.stored)
 	}
 	s.notes, err = service.Bounded(ctx, main.Notes)

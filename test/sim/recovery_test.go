@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/deployment"
+	"github.com/idmint/idmint/service/format/opaque"
 )
 
 // later is a story that is set after the earliest date that a store can have, since a recovery counts on that.
@@ -435,4 +437,39 @@ func TestOldNodesServeWhatTheyHoldAfterAMove(t *testing.T) {
 		_, err = w.host("operator").move(target)
 		w.says(err, "not empty")
 	})
+}
+
+func TestACloneThatIsCutShortServesNothingAndCanBeRepeated(t *testing.T) {
+	for calls := int64(1); calls < 16; calls++ {
+		later(t, func(w *world) {
+			w.unordered["x"] = true
+			w.stripe(4, 1)
+			a := w.start("a")
+			a.create("x", biz.Fields{OpaqueDigits: new(18)})
+			a.get("x", 5)
+			stored, _ := w.db.Settings(context.Background())
+			w.db, w.stripes = w.db.Clone(), []*memstore.Store{w.stripes[0].Clone()}
+			w.etcd, w.wanted.Location = w.newEtcd()
+			clone := func(callsLeft int64) error {
+				host := w.host("operator")
+				host.callsLeft.Store(callsLeft)
+				_, err := (&deployment.Clone{
+					Wanted: w.wanted, Stores: host.stores(), Identity: stored.Store, NewKey: opaque.NewKey, Random: host.random(),
+					LiveNode: func(context.Context) (string, error) { return "", nil }, Forget: func(context.Context) error { return nil },
+				}).Run(context.Background())
+				return err
+			}
+			if clone(calls) != nil {
+				if now, _ := w.db.Settings(context.Background()); now.Store == stored.Store {
+					is(w, "a refusal to start", errors.Is(w.launch("early").refused(), deployment.ErrDisagrees), true)
+					w.must(clone(0))
+				}
+			}
+			b := w.start("b")
+			for range 5 {
+				a.get("x", 1000)
+				b.get("x", 1000)
+			}
+		})
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 	"path/filepath"
 	"sync"
 	"unicode"
@@ -42,6 +44,15 @@ func (w *Witness) Close() error {
 		return nil
 	}
 	return w.pool.Close()
+}
+
+// Remove deletes the file and its markers, for a store that is to begin another witness.
+func (w *Witness) Remove() error {
+	errs := []error{w.Close()}
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		errs = append(errs, os.RemoveAll(w.path+suffix))
+	}
+	return errors.Join(append(errs, w.removeMarkersBelow(math.MaxInt64))...)
 }
 
 // open is nil for a missing file, unless it is to create that.
