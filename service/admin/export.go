@@ -86,7 +86,9 @@ func (e export) maxID(row dao.Biz) int64 {
 	e.dated[row.Code], e.floors[row.Code] = output, floor
 	if floor.Highest() == present {
 		delete(e.floors, row.Code)
-	} else if lifted := (dao.Key{Code: row.Code, Period: output.PeriodAt(floor.Time)}); floor.N > present && !biz.HasSeries(row) {
+	}
+	lifted := dao.Key{Code: row.Code, Period: output.PeriodAt(floor.Time)}
+	if isAhead := floor.From > output.Order(output.PeriodAt(e.now)); (floor.N > present || isAhead) && !biz.HasSeries(row) {
 		e.tops[lifted] = max(e.tops[lifted], floor.N)
 	}
 	return present

@@ -34,6 +34,8 @@ type importer struct {
 	newSeries   int64
 	halts       []string // the bizs that the file halts or resumes
 	resumable   string   // a halted biz whose series the file lifts
+	exported    int      // the series of such bizs that it does not lift
+	oldStarts   int      // the lines whose max_id is a start of an earlier period
 	stillHalted int      // those that a recovery has halted
 }
 
@@ -54,6 +56,12 @@ func (a *Admin) Import(ctx context.Context, rows []biz.Row, dryRun bool, progres
 	}
 	if im.stillHalted > 0 {
 		im.note("Bizs that a recovery has halted stay halted: %d. Resume each with `%s`.", im.stillHalted, biz.ResumeCommand("CODE"))
+	}
+	if im.oldStarts > 0 {
+		im.note("Bizs whose max_id is where an earlier period started, and is ignored: %d. To lift the present period, use a period row.", im.oldStarts)
+	}
+	if im.exported > 0 {
+		im.note("Series of a halted biz that do not count as lifted, since an export may be too old: %d. Use a file with no parent column.", im.exported)
 	}
 	if im.resumable != "" {
 		im.note("Once its series are lifted, resume the biz with `idmint biz lift %s --resume`.", im.resumable)
@@ -158,10 +166,7 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 	for _, code := range codes {
 		old, found := stored[code]
 		old.Code = code
-		var halted *dao.Biz
-		if im.rows[code].MaxID != nil || len(im.periods[code]) > 0 {
-			halted = haltedParent(code, stored)
-		}
+		halted := im.lifted(code, stored)
 		line := biz.Import{Row: im.rows[code], Pinned: pins[code], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0, IsCure: halted != nil}
 		change := beforeResume(line, halted)
 		next, err := biz.Apply(old, found, change, im.inputs())
@@ -194,12 +199,27 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 		if biz.Unrecovered(next) {
 			im.stillHalted++
 		}
-		if halted != nil {
-			im.resumable = halted.Code
+		if given := im.rows[code].MaxID; next.Pattern != "" && given != nil && *given > im.MaxID(next) {
+			im.oldStarts++
 		}
 		im.count(old, next, found && !old.Deleted, lifted)
 	}
 	return nil
+}
+
+// lifted is the halted parent whose resume a line counts towards, or nil. A line that names its parent is from an export or
+// a list, which may be older than the loss (rule R3).
+func (im *importer) lifted(code string, stored map[string]dao.Biz) *dao.Biz {
+	parent := haltedParent(code, stored)
+	if parent == nil || im.rows[code].MaxID == nil {
+		return nil
+	}
+	if im.rows[code].Parent != "" {
+		im.exported++
+		return nil
+	}
+	im.resumable = parent.Code
+	return parent
 }
 
 // pins asks the witness for the output of each biz that the table has no definition of.

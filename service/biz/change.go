@@ -37,6 +37,8 @@ type Inputs struct {
 	Modes         []string                           // that this build has. If there are none, the change leaves the mode alone
 	DropToken     int64                              // a random number of 63 bits
 	NewKey        func(stride, residue int64) string // for a new opaque biz
+
+	cure bool // the change lifts a series whose counts were lost
 }
 
 func (in Inputs) knows(mode string) bool {

@@ -96,6 +96,7 @@ func (in Inputs) floorTime(row dao.Biz) int64 {
 // liftPeriod gives the present period of a pattern a floor. A cure for lost counts also covers the next period, if
 // nodes may have reserved for that already (rule B7).
 func (in Inputs) liftPeriod(row dao.Biz, n int64, cure bool) dao.Biz {
+	cure = cure || in.cure
 	if !cure && n <= in.presentFloor(row) {
 		return row
 	}

@@ -67,6 +67,9 @@ func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if err == nil {
 		err = im.checkKey(old, next.Biz)
 	}
+	if im.Parent != "" && !im.LacksPeriods && im.Halted != nil && *im.Halted { // a resume has left it halted, so its count is too low
+		next.Biz = haltSeries(next.Biz)
+	}
 	next.drop = next.drop || im.HasPeriods
 	return next, err
 }

@@ -21,6 +21,7 @@ type BeforeResume struct {
 }
 
 func (b BeforeResume) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
+	in.cure = b.Parent.Mode == dao.ModeSegment // no other mode reserves ahead
 	next, err := b.Lift.edit(old, found, in)
 	next.drop, next.dropToken = true, &b.Parent.DropGeneration
 	return next, err
@@ -54,9 +55,12 @@ func (r Resume) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 type HaltSeries struct{}
 
 func (HaltSeries) edit(row dao.Biz, _ bool, _ Inputs) (proposal, error) {
-	var reached int64
-	if row.Pattern == "" {
-		reached = row.MaxID
+	return proposal{Biz: haltSeries(row)}, nil
+}
+
+func haltSeries(row dao.Biz) dao.Biz {
+	if row.Pattern != "" { // whose row has no count
+		return haltUnrecovered(row, 0)
 	}
-	return proposal{Biz: haltUnrecovered(row, reached)}, nil
+	return haltUnrecovered(row, row.MaxID)
 }

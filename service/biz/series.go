@@ -88,8 +88,9 @@ func Resolve(code string, rows map[string]dao.Biz) (dao.Biz, error) {
 // row, if a restore has lost that, or if it is vacated. The row may have followed the parent before.
 func Follow(parent, row dao.Biz) dao.Biz {
 	stored := row.ParentGeneration == 0
-	unborn := row.Unborn || (stored && (UnknownOutput(row) || IsVacated(row)))
-	if stored && !IsVacated(row) && (row.Halted || (row.Version != dao.Absent && Unsupported(row) != nil)) {
+	vacated := IsVacated(row) && parent.Pattern == "" // a pattern's IDs could be numbers that the old biz has issued
+	unborn := row.Unborn || (stored && (UnknownOutput(row) || vacated))
+	if stored && !vacated && (row.Halted || (row.Version != dao.Absent && Unsupported(row) != nil)) {
 		return row // which refuses by itself
 	}
 	if !unborn && row.Parent != parent.Code {

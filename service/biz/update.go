@@ -61,6 +61,10 @@ func (m Merge) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if m.MaxID == nil || *m.MaxID < 0 || *m.MaxID > in.presentFloor(old) {
 		return Update(m).edit(old, found, in)
 	}
+	if old.Pattern != "" && in.cure {
+		m.MaxID = new(in.presentFloor(old))
+		return Update(m).edit(old, found, in)
+	}
 	floor := *m.MaxID
 	m.MaxID = nil
 	next, err := Update(m).edit(old, found, in)

@@ -190,3 +190,31 @@ func TestTheTimeLeftInRedisModeIsThatOfAllNodes(t *testing.T) {
 		}
 	})
 }
+
+func TestASeriesWithAPatternTakesOverNoPlainBiz(t *testing.T) {
+	onStores(t, func(t *testing.T, s stores) {
+		a := s.start()
+		a.create("y:7", biz.Fields{})
+		a.draw("y:7", 8000)
+		a.create("y", biz.Fields{Series: new(true), Pattern: new("{series}{yy}{seq:1}")})
+		check.OK(t, a.Admin.Delete(t.Context(), "y:7"))
+		for _, n := range []testNode{a, s.start()} {
+			_, err := n.try("y:7", 1)
+			check.Fails(t, "a draw", err, service.ErrUnknownBiz)
+		}
+	})
+}
+
+func TestReservingForTheNextPeriodEndsNoAlarmOfThisOne(t *testing.T) {
+	onStores(t, func(t *testing.T, s stores) {
+		a := s.start()
+		a.create("x", biz.Fields{Pattern: new("{yyMMddHH}{seq:2}")})
+		a.draw("x", 99)
+		_, err := a.try("x", 1)
+		check.Fails(t, "a draw", err, service.ErrExhausted)
+		time.Sleep(55 * time.Minute)
+		check.Has(t, a.alarm(alarm.Exhausted), "too few IDs")
+		time.Sleep(5 * time.Minute)
+		check.Is(t, "the alarm in the next period", a.alarm(alarm.Exhausted), "")
+	})
+}

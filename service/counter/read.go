@@ -52,7 +52,7 @@ func (f facts) outputIsKnown() bool {
 // pinned is the witness's hash of the output. A series that took over from a plain biz goes by its parent's.
 func (f facts) pinned() string {
 	own, parents := f.known.Outputs()
-	tookOver := f.known.Parent != "" && (f.succeeds || !f.row.Unborn) && own == biz.Hash(dao.Output{})
+	tookOver := f.known.Parent != "" && f.row.Pattern == "" && (f.succeeds || !f.row.Unborn) && own == biz.Hash(dao.Output{})
 	if own == "" || tookOver {
 		return parents
 	}

@@ -45,9 +45,10 @@ func (r Request) roll(s Seed, g group, row dao.Biz, found bool) Seed {
 	if ceiling >= g.limit() || (!begun && ceiling <= g.highest(math.MaxInt64)) || g.limit()/band <= int64(len(g)) {
 		return s.refused("its key column has no room for --rolling; widen it to BIGINT, or seed it without")
 	}
-	for i, m := range g {
+	free := g.freeBands(band)
+	for _, m := range g {
 		if m.Counter.Next <= ceiling {
-			s.Before = append(s.Before, Statement{m.shard, m.Counter.Move(band * int64(i+1))})
+			s.Before, free = append(s.Before, Statement{m.shard, m.Counter.Move(free[0])}), free[1:]
 		}
 	}
 	s.Highest, s.Ceiling = g.highest(ceiling), ceiling
@@ -57,14 +58,29 @@ func (r Request) roll(s Seed, g group, row dao.Biz, found bool) Seed {
 	return s.withMargin(r.Margin)
 }
 
-// endRolling lifts the biz above the keys of the old writers, and gives it the rest of the column.
-func endRolling(s Seed, g group, found bool) Seed {
+// freeBands lists where those begin that no table counts in yet. There is one for each table that has not been moved.
+func (g group) freeBands(band int64) (free []int64) {
+	for i := range int64(len(g)) {
+		if !slices.ContainsFunc(g, func(m member) bool { return m.Counter.Next/band == i+1 }) {
+			free = append(free, band*(i+1))
+		}
+	}
+	return free
+}
+
+// endRolling lifts the biz above every band, since the old writers' last rows may have been deleted. It gives it the rest of the column.
+func endRolling(s Seed, g group, row dao.Biz, found bool) Seed {
+	highest := g.highest(math.MaxInt64)
+	isSplit := row.Ceiling < math.MaxInt64 && split((row.Ceiling+1)/100) == row.Ceiling+1
 	switch {
-	case !found:
-		return s.refused("it has no biz, so there is no rolling adoption to end")
+	case !found || (highest <= row.Ceiling && !isSplit):
+		s.Reason, s.Before, s.After = "it has no rolling adoption to end", nil, nil
+		return s
 	case len(s.After) > 0:
 		return s.refused("it still has its own counter, so an old writer may take a key; first run the statements below")
 	}
-	s.Highest, s.Ceiling = g.highest(math.MaxInt64), g.limit()
-	return s.withMargin(0)
+	band := row.Ceiling + 1
+	bands := min(max(int64(len(g)), highest/band)+1, g.limit()/band)
+	s.Highest, s.Ceiling = highest, g.limit()
+	return s.withMargin(max(bands*band-highest, 0))
 }

@@ -145,7 +145,8 @@ func (r Request) plan(name string, g group, shards []dao.Shard, row dao.Biz, fou
 	case r.Rolling:
 		s = r.roll(s, g, row, found)
 	case r.EndRolling:
-		s, row.Ceiling = endRolling(s, g, found), math.MaxInt64
+		s = endRolling(s, g, row, found)
+		row.Ceiling = math.MaxInt64
 	default:
 		s.Highest, s.Ceiling = g.highest(math.MaxInt64), g.limit()
 		s = s.withMargin(r.Margin)

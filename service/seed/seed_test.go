@@ -126,3 +126,19 @@ func TestEachCounterOfARollingAdoptionGetsABandAboveTheCeiling(t *testing.T) {
 		check.Has(t, summary(seeds), want)
 	}
 }
+
+func TestAShardThatIsMovedLaterGetsAnUnusedBand(t *testing.T) {
+	moved := wide("t", 5)
+	moved.Counter.Next = 1e12 + 9
+	seeds, err := plan(Request{Rolling: true}, map[string]dao.Biz{"t": {Ceiling: 1e12 - 1}}, shard(wide("t", 7)), shard(moved))
+	check.OK(t, err)
+	check.Is(t, "the moves", fmt.Sprint(seeds[0].Before), "[{1 t to 2000000000000}]")
+}
+
+func TestOnlyARollingAdoptionIsEnded(t *testing.T) {
+	for ceiling, want := range map[int64]string{1e12 - 1: "t lift 2000000000000", 1<<53 - 1: "t skip 0 it has no rolling", math.MaxInt64: "t skip"} {
+		seeds, err := plan(Request{EndRolling: true}, map[string]dao.Biz{"t": {Ceiling: ceiling}}, shard(dao.Keyed{Name: "t", Highest: 7, Limit: math.MaxInt64}))
+		check.OK(t, err)
+		check.Has(t, summary(seeds), want)
+	}
+}

@@ -72,8 +72,9 @@ func (m Modes) Refusal(row dao.Biz) error {
 // Outcome is how one try at getting numbers from a store went.
 type Outcome struct {
 	Err          error
-	FailedBefore bool // the try before it found the store unavailable
-	Refused      bool // Err reaches a request, or will reach the next
+	FailedBefore bool   // the try before it found the store unavailable
+	Refused      bool   // Err reaches a request, or will reach the next
+	Period       string // of the counter
 }
 
 // Reporter hears of each.
@@ -82,8 +83,8 @@ type Reporter interface{ Report(Outcome) }
 // Counter is a counter, and its source for each mode that it has been in.
 type Counter struct {
 	*heal.Counter
-	Reporter
-	latest atomic.Pointer[made]
+	Reporter Reporter
+	latest   atomic.Pointer[made]
 }
 
 // made is a list, which only grows.
@@ -91,6 +92,12 @@ type made struct {
 	mode    string
 	source  Source
 	earlier *made
+}
+
+// Report implements Reporter.
+func (c *Counter) Report(o Outcome) {
+	o.Period = c.Period()
+	c.Reporter.Report(o)
 }
 
 // Find is nil if the counter has not been in a mode.

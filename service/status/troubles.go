@@ -81,8 +81,10 @@ func (t *troubles) noteOutcome(m *Meter, o source.Outcome) {
 	case errors.Is(o.Err, service.ErrStoreUnavailable) && !o.FailedBefore:
 	case errors.Is(o.Err, service.ErrStoreUnavailable) || errors.Is(o.Err, dao.ErrNoColumn):
 		next.failure, next.failedAt = o.Err, time.Now()
-	case errors.Is(o.Err, service.ErrExhausted) && o.Refused:
+	case errors.Is(o.Err, service.ErrExhausted) && o.Refused && o.Period == m.limits().period:
 		next.failure, next.exhausted, next.under = nil, o.Err, m.limits()
+	case o.Period != next.under.period: // which says nothing of the room in that one
+		next.failure = nil
 	default:
 		next.failure, next.exhausted = nil, nil
 	}

@@ -100,7 +100,8 @@ func adoptRolling(t *testing.T, server *testbed.SQL, table string) {
 	_, err := a.shards[0].Root.ExecContext(t.Context(), "INSERT INTO t_0 (n) VALUES (1)")
 	is(t, "whether a writer that was missed fails", err != nil, true)
 	ended := a.seed("--end-rolling")
-	is(t, "the last key of the second band", ended.MaxID, testbed.Number(t, a.shards[1].Root, "SELECT MAX(id) FROM t_1"))
+	is(t, "the end of the second band", ended.MaxID, 3e12)
+	is(t, "a second end", a.seed("--end-rolling").Action, seed.Skip)
 	is(t, "the next ID", a.node.draw(bizRoute("t"), 1), ended.MaxID+1)
 	a.insert(10, false, true)
 	if server.Section == "mysql" {

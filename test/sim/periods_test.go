@@ -104,3 +104,36 @@ func TestARecoveryCoversWhatWasReservedAhead(t *testing.T) {
 		})
 	}
 }
+
+func TestSeriesThatAreLiftedOneByOneCoverWhatWasReservedAhead(t *testing.T) {
+	for _, byFile := range []bool{false, true} {
+		unwitnessed(t, func(w *world) {
+			ctx := context.Background()
+			w.sleepUntil("2028-12-25T23:54:00Z")
+			unseen := w.start("unseen")
+			unseen.create("x", biz.Fields{Series: new(true), Pattern: new("{series}{yyMMdd}{seq:6}")})
+			unseen.create("x:7", biz.Fields{MaxID: new(int64(10_000))})
+			backup := w.db.Dump()
+			unseen.lasts("x:7", 3*time.Second)
+			unseen.setLinks(refused)
+			time.Sleep(time.Minute)
+			w.db.Restore(backup)
+			w.recover("database")
+			a := w.start("a")
+			if byFile {
+				w.must(a.importRows(biz.Row{Code: "x:7", Fields: biz.Fields{MaxID: new(int64(10_000))}}))
+			} else {
+				_, err := a.Admin.LiftAtLeast(ctx, "x:7", 20_000, false)
+				w.must(err)
+			}
+			_, err := a.Admin.Resume(ctx, "x", false)
+			w.must(err)
+			rows, err := a.export()
+			w.must(err)
+			is(w, "tomorrow in an export", rows[len(rows)-1].Period, "281226")
+			w.sleepUntil("2028-12-26T00:00:01Z")
+			is(w, "the unseen node's count", unseen.get("x:7", 1)%1e6, 1)
+			a.get("x:7", 1)
+		})
+	}
+}

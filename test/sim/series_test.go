@@ -202,3 +202,30 @@ func TestALiftFromBeforeTheLastRecoveryResumesNoSeries(t *testing.T) {
 		is(w, "the series that stay halted", resumed.HaltedSeries, 1)
 	})
 }
+
+func TestAnExportNeitherLiftsASeriesNorLosesItsHalt(t *testing.T) {
+	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
+		a.get("x:7", 5)
+		stale, err := a.export()
+		w.must(err)
+		backup := w.db.Dump()
+		a.get("x:7", 3000)
+		a.stop()
+		b.stop()
+		w.db.Restore(backup)
+		w.recover("database")
+		a = w.start("a")
+		w.must(a.importRows(stale...))
+		_, err = a.Admin.Resume(context.Background(), "x", false)
+		w.must(err)
+		a.refuses("x:7", 1, service.ErrHalted)
+
+		halted, err := a.export()
+		w.must(err)
+		a.stop()
+		w.use(w.newSite(true, false, 0))
+		elsewhere := w.start("elsewhere")
+		w.must(elsewhere.importRows(halted...))
+		elsewhere.refuses("x:7", 1, service.ErrHalted)
+	})
+}
