@@ -5,6 +5,7 @@ package etcdstore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -125,5 +126,48 @@ func TestAFullEtcdTakesNoMoreWrites(t *testing.T) {
 	})
 	if _, err := store.SwapWorker(ctx, "i", dao.Worker{}, dao.Worker{Owner: "a"}); err == nil || !strings.Contains(err.Error(), "space exceeded") {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestCompactionFreesSpaceAndAnothersIsSeen(t *testing.T) {
+	t.Parallel()
+	etcd, ctx := testbed.StartEtcd(t, 1, nil), t.Context()
+	store := open(t, Config{Location: dao.Location{Endpoints: etcd.Endpoints, Prefix: etcd.NewPrefix()}})
+	space := func() dao.Space {
+		space, err := store.Space(ctx)
+		testbed.Must(t, err)
+		return space
+	}
+	fill := func() {
+		for range 40 {
+			testbed.Must(t, store.PutReport(ctx, "key", strings.Repeat("x", 50_000)))
+		}
+	}
+	uses := func(what string, holds func(used int64) bool) {
+		testbed.Eventually(t, what, func() error {
+			if now := space(); !holds(now.Used) {
+				return errors.Join(fmt.Errorf("%+v", now), store.PutReport(ctx, "key", "")) // etcd measures at a commit
+			}
+			return nil
+		})
+	}
+	fill()
+	uses("the history to take space", func(used int64) bool { return used > 2e6 })
+	full := space()
+	if full.Keys != 1 || full.Quota != defaultQuota || full.Compacted {
+		t.Fatalf("before any compaction: %+v", full)
+	}
+
+	testbed.Must(t, store.Compact(ctx, full.Revision))
+	testbed.Must(t, store.Compact(ctx, full.Revision)) // as by a second node
+	uses("the space to be free", func(used int64) bool { return used < 1e6 })
+	if space().Compacted {
+		t.Error("a node takes its own compaction for another's")
+	}
+	fill()
+	_, err := etcd.Client.Compact(ctx, space().Revision)
+	testbed.Must(t, err)
+	if !space().Compacted {
+		t.Error("another's compaction is not seen")
 	}
 }

@@ -15,6 +15,7 @@ import (
 func BenchmarkMillionSeries(b *testing.B) {
 	for b.Loop() {
 		c := benchCluster(b, testbed.StartMySQL(b, "--innodb-buffer-pool-size=1G"))
+		c.env = append(c.env, noWitness)
 		a := c.start()
 		step := func(name string, do func()) {
 			began := time.Now()
