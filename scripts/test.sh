@@ -85,15 +85,15 @@ compat() {
   ! grep -q -e '--- SKIP' "$TMPDIR/compat" || die "the compatibility gate skipped a test"
 }
 
-# Several packages load real servers, so they run one at a time. A fixed seed keeps the property tests repeatable.
-run() { RAPID_SEED=1 go test -vet=off -count=1 -p 1 -parallel 4 -timeout 20m "$@"; }
+# A fixed seed keeps the property tests repeatable. Several packages load real servers, so only two run at once.
+run() { RAPID_SEED=1 go test -vet=off -count=1 -p 2 -parallel 4 -timeout 20m "$@"; }
 race() { CGO_ENABLED=1 run -race "$@"; }
 
 # tests has the race detector on the packages that hand out IDs. The others would have it compile every dependency again.
 tests() {
-  step Tests
-  local -a others
-  mapfile -t others < <(go list ./... | grep -v -e '/sim$' -e '/service' -e '/client$')
+  local -a core others
+  mapfile -t core < <(go list ./service/... ./client | grep -v /format/)
+  mapfile -t others < <(go list ./... | grep -vxF "$(printf '%s\n' "${core[@]}")" | grep -v -e '/test/sim$' -e '/test/broken$' -e '/test/e2e$')
   # The simulation runs in virtual time, so it can make do with the cores that the others leave idle.
   (
     renice -n 19 -p "$BASHPID" >/dev/null
@@ -101,12 +101,17 @@ tests() {
     run ./test/sim -run TestSimulation -seeds 400
     run ./test/sim -run TestOperators -seeds 1000
     run ./test/sim -run 'TestCover$' -seeds 100
-    race ./test/sim -run 'TestSimulation|TestOperators'
   ) >"$TMPDIR/simulation" 2>&1 &
   local -r simulation=$!
   local failed=0
-  race ./service/... ./client || failed=1
-  run -skip '^TestCompat' "${others[@]}" || failed=1
+  step "The core, with the race detector"
+  race "${core[@]}" || failed=1
+  step "Stores, handlers and commands"
+  run "${others[@]}" || failed=1
+  step "Broken variants"
+  run ./test/broken || failed=1
+  step "The built binary"
+  run -skip '^TestCompat' ./test/e2e || failed=1
   step "Faults behind PgBouncer"
   run -run 'TestMySQLGoesAway|TestBusyBizs|TestLockedRows|TestEightNodes|TestAModeChanges' ./test/e2e -sql=pgbouncer || failed=1
   step Simulation
@@ -125,7 +130,7 @@ quick() {
 thorough() {
   need "${everything[@]}"
   step "Every test, with the race detector"
-  race -skip '^TestCompat|TestBrokenRules' ./...
+  race -p 1 -skip '^TestCompat|TestBrokenRules' ./...
   step "Every broken variant"
   run ./test/broken -every
 }
