@@ -31,6 +31,19 @@ type window struct {
 	Until int64  `json:"reserved_until"`
 }
 
+// overtaken ends the owner of a record whose window the file has under another. No owner holds a space.
+const overtaken = " overtaken"
+
+// over is a record with all that the file knows. A restore may bring back an earlier owner, who must not take the
+// later one's window for its own. So the record is then no longer shown as that owner's.
+func (known window) over(w dao.Worker) dao.Worker {
+	if known.Until > w.ReservedUntil && known.Owner != w.Owner {
+		w.Owner += overtaken
+	}
+	w.ReservedUntil = max(w.ReservedUntil, known.Until)
+	return w
+}
+
 // Embedded joins the embedded store's registry and its witness file, so that they act as etcd does (rule V6).
 // The file keeps what a restore of the registry must not undo: whose witness it is, and each worker's window.
 // A file that is missing or copied belongs to nobody.
@@ -64,7 +77,7 @@ func (e Embedded) Roster(ctx context.Context) (dao.Roster, error) {
 			roster.Workers = slices.Insert(roster.Workers, i, dao.Worker{ID: id})
 		}
 		known, err := decode[window](entry)
-		roster.Workers[i].ReservedUntil = max(roster.Workers[i].ReservedUntil, known.Until)
+		roster.Workers[i] = known.over(roster.Workers[i])
 		return err
 	})
 	return roster, err
@@ -101,8 +114,7 @@ func (e Embedded) Worker(ctx context.Context, id int64) (dao.Worker, error) {
 		return w, err
 	}
 	known, _, err := e.window(ctx, id)
-	w.ReservedUntil = max(w.ReservedUntil, known.Until)
-	return w, err
+	return known.over(w), err
 }
 
 // SwapWorker implements dao.Registry. The file's window is never the shorter one: it grows first, and shrinks last.
@@ -111,6 +123,7 @@ func (e Embedded) SwapWorker(ctx context.Context, identity string, old, next dao
 	if err != nil {
 		return 0, err
 	}
+	old.Owner = strings.TrimSuffix(old.Owner, overtaken)
 	if known.Owner != next.Owner && known.Until > old.ReservedUntil { // old is from before a claim that the registry has lost
 		return 0, dao.ErrConflict
 	}

@@ -117,6 +117,7 @@ var variants = []variant{
 	{"V6 a copy vouches", "service/witness/embedded.go", "if err != nil || !original {", "if err != nil && !original {", story("TestACopiedWitnessFileVouchesForNothing")},
 	{"V6 a restore takes the windows back", "service/witness/embedded.go", "if next.ReservedUntil >= known.Until {\n\t\tif _, err := e.Apply(ctx, identity, record); err != nil {",
 		"if next.ReservedUntil >= known.Until {\n\t\tif err := ctx.Err(); err != nil {", story("TestTheWitnessFileKeepsTheWorkersWindows")},
+	{"V6 a restored owner takes the later window", "service/witness/embedded.go", "w.Owner += overtaken", "_ = overtaken", story("TestARestoreGivesNoOwnerItsSuccessorsWindow")},
 	{"V10 a clone keeps its opaque keys", "service/biz/carry.go", "row.OpaqueKey = in.NewKey(row.Stride, row.Residue)", "_ = in", story("TestACloneThatIsCutShort")},
 	{"R8 the source is not retired", "service/deployment/move.go", "= dao.MovedFence, s.target.Arriving, m.Where", `= db.own.Fence, "", ""`,
 		story("TestOldNodesServeWhatTheyHoldAfterAMove")},

@@ -357,6 +357,27 @@ func TestTheWitnessFileKeepsTheWorkersWindows(t *testing.T) {
 	})
 }
 
+func TestARestoreGivesNoOwnerItsSuccessorsWindow(t *testing.T) {
+	later(t, func(w *world) {
+		w.use(w.embeddedSite())
+		w.worker.Workers.Last, w.worker.Heartbeat, w.worker.LeaseTTL, w.worker.Horizon = 0, time.Second, 2*time.Second, 10*time.Second
+		a := w.start("a")
+		a.flake()
+		backup := w.db.Clone()
+		a.setLinks(refused)
+		time.Sleep(15 * time.Second)
+		b := w.start("b")
+		b.flake()
+		b.setLinks(refused)
+		w.db.Become(backup)
+		a.setLinks(healthy)
+		time.Sleep(3 * time.Second)
+		b.flake()
+		_, err := a.draw(flakes, 1)
+		is(w, "whether the earlier owner stamps too", err == nil, false)
+	})
+}
+
 func TestOldPeriodsAreClosedAndTheirKeysDeleted(t *testing.T) {
 	eachWitness(t, func(w *world) {
 		w.worker.Heartbeat, w.worker.LeaseTTL, w.worker.Horizon = time.Hour, 2*time.Hour, 3*time.Hour
