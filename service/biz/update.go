@@ -34,7 +34,7 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	switch lowest := in.presentFloor(old); {
 	case n < old.RewoundFrom:
 		return proposal{}, mustPassRewind(old)
-	case n < lowest:
+	case n < lowest && old.Pattern != "": // Apply guards a count that the row shows
 		return proposal{}, onlyRaised(lowest)
 	case rewound: // the lift that a rewind asks for ends its halt
 		row.RewoundFrom, row.Halted = 0, u.Halted != nil && *u.Halted
