@@ -2,7 +2,7 @@
 # Installs what is missing, then lints and runs every test. The tests start private MariaDB, PostgreSQL, etcd,
 # Redis and nginx instances on free loopback ports, and stop them.
 #
-#   scripts/test.sh                all that fits in twenty minutes on two cores, once Go's cache is warm
+#   scripts/test.sh                all that fits in about twenty minutes on two cores, once Go's cache is warm
 #   scripts/test.sh --quick        vet, and the tests that need no server
 #   scripts/test.sh --thorough     the rest: the race detector on every package, and every broken variant
 #   scripts/test.sh --lint         only the linters
