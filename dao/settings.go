@@ -100,8 +100,9 @@ type Notes struct {
 	Arrived string          `json:"arrived,omitempty"` // the token of the move that filled this database
 }
 
-// SettingsStore keeps the settings and the notes.
+// SettingsStore keeps the settings, the notes and the roll.
 type SettingsStore interface {
+	Rolls
 	// Settings returns ErrFormat if the store needs a newer reader.
 	Settings(ctx context.Context) (Settings, error)
 	// SwapSettings writes next if the stored settings still have next.Revision.

@@ -17,7 +17,7 @@ groups:
           summary: "No node can issue {{ with $labels.generator }}{{ . }} {{ end }}IDs. Run `idmint doctor`."
       - alert: IdmintRequestsFail
         expr: >-
-          sum by (job) (rate(idmint_requests_total{code=~"store_unavailable|no_worker|clock_.*|exhausted|internal"}[5m]))
+          sum by (job) (rate(idmint_requests_total{code=~"store_unavailable|unverified|no_worker|clock_.*|exhausted|internal"}[5m]))
           / sum by (job) (rate(idmint_requests_total[5m])) > 0.01
         for: 2m
         labels: {severity: critical}

@@ -501,7 +501,7 @@ components:
         code:
           type: string
           enum: [invalid, unauthorized, unknown_biz, not_found, method_not_allowed, exists, exhausted, halted, too_large, internal,
-            store_unavailable, no_worker, clock_behind, clock_offline, unsupported, not_ready, forbidden]
+            store_unavailable, unverified, no_worker, clock_behind, clock_offline, unsupported, not_ready, forbidden]
         detail: {type: string, description: What to do}
         max_count: {type: integer, description: The biz's limit if count was above it}
         errors:

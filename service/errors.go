@@ -19,9 +19,11 @@ var (
 	ErrHalted           = errors.New("the biz is halted")
 	ErrUnsupported      = errors.New("the biz needs a newer build")
 	ErrStoreUnavailable = errors.New("store unavailable")
-	ErrNoWorker         = errors.New("no worker ID")
-	ErrClockBehind      = errors.New("the clock is behind")
-	ErrClockOffline     = errors.New("the clock is not trusted")
+	// ErrUnverified is the ErrStoreUnavailable of a database that may be a backup or a copy (rule V9).
+	ErrUnverified   = fmt.Errorf("%w: unverified", ErrStoreUnavailable)
+	ErrNoWorker     = errors.New("no worker ID")
+	ErrClockBehind  = errors.New("the clock is behind")
+	ErrClockOffline = errors.New("the clock is not trusted")
 )
 
 // Failure is an error of one of those kinds. Detail is fit for any caller and says what to do.

@@ -41,6 +41,8 @@ func CheckDatabase(t *testing.T, open func(*testing.T) Database) {
 		"a change of many only raises periods":          manyRaisePeriods,
 		"a list may hold only preloaded rows":           listsPreloaded,
 		"notes are written by compare-and-set":          notesSwap,
+		"the roll is written by compare-and-set":        rollSwaps,
+		"calls may share one connection":                callsShareAConnection,
 		"the clock is in Unix milliseconds":             tellsTime,
 		"a database that was left takes no change":      movedTakesNoChange,
 		"lists are paged and searched":                  lists,

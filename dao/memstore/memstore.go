@@ -7,7 +7,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +18,7 @@ import (
 type Store struct {
 	mu     sync.Mutex
 	tables Dump
+	life   dao.Life
 	tokens int // never restored, so that no change token repeats
 
 	header   dao.Header
@@ -37,6 +37,9 @@ type Dump struct {
 	bizs     map[string]dao.Biz
 	periods  map[[2]string]dao.Counter
 	changes  []change
+
+	roll         []byte // in JSON, so that no caller shares its slices
+	rollRevision int64
 }
 
 type change struct {
@@ -48,6 +51,7 @@ type change struct {
 func New() *Store {
 	return &Store{
 		tables:  Dump{bizs: map[string]dao.Biz{}, periods: map[[2]string]dao.Counter{}, changes: []change{{}}},
+		life:    dao.Life{Durable: true},
 		workers: map[int64]dao.Worker{}, leases: map[string]time.Time{}, entries: map[string]dao.Entry{},
 	}
 }
@@ -71,7 +75,7 @@ func (s *Store) Dump() Dump {
 // Restore goes back to a backup.
 func (s *Store) Restore(d Dump) {
 	defer s.lock()()
-	s.tables = d.clone()
+	s.tables, s.life.Tables = d.clone(), s.newMark()
 }
 
 // Clone copies the whole store, the registry too. Leases are not copied.
@@ -84,6 +88,11 @@ func (s *Store) Clone() *Store {
 // Become replaces the whole store with a copy of another, as a restore of a backup does.
 func (s *Store) Become(other *Store) {
 	defer s.lock()()
+	s.become(other)
+	s.life.Tables = s.newMark()
+}
+
+func (s *Store) become(other *Store) {
 	defer other.lock()()
 	s.tables, s.header, s.revision, s.tokens = other.tables.clone(), other.header, other.revision, max(s.tokens, other.tokens)
 	s.workers, s.entries, s.original = maps.Clone(other.workers), maps.Clone(other.entries), false
@@ -207,8 +216,7 @@ func (s *Store) change(code string, edit dao.Edit) (dao.Biz, error) {
 	if row.Parent != old.Parent {
 		s.countSeries(row.Parent)
 	}
-	s.tokens++
-	s.tables.changes = append(s.tables.changes, change{dao.Mark{Number: int64(len(s.tables.changes)), Token: strconv.Itoa(s.tokens)}, code})
+	s.tables.changes = append(s.tables.changes, change{dao.Mark{Number: int64(len(s.tables.changes)), Token: s.newMark()}, code})
 	return row, nil
 }
 

@@ -166,7 +166,7 @@ func (s *Store) raise(ctx context.Context, q Statement) (maxID int64, err error)
 		err = returning(s.DB(ctx))
 		return maxID, err
 	}
-	result, err := s.pool.ExecContext(ctx, q.Text, q.Args...) // past GORM, which hides the last insert ID
+	result, err := s.connection(ctx).ExecContext(ctx, q.Text, q.Args...) // past GORM, which hides the last insert ID
 	if err != nil {
 		return 0, err
 	}

@@ -34,6 +34,8 @@ type Engine struct {
 	Strides     string // that greater number, in whole strides
 	Returning   string // ends an UPDATE that answers with max_id; if empty, the last insert ID does
 	RaisePeriod string // ends an INSERT of periods, and raises the max_id of those that exist
+	// Life may connect, to find out what kind of server this is.
+	Life func(context.Context) (LifeMarks, error)
 	// Schema fills the placeholders of schema.go. One that it leaves out is empty.
 	Schema map[string]string
 

@@ -17,7 +17,10 @@ const (
 	deploymentRow = "deployment"
 	registryRow   = "registry"
 	notesRow      = "notes"
+	rollRow       = "roll"
 )
+
+var errRestoring = errors.New("idmint_store is empty; is a restore under way?")
 
 // document is a row of idmint_settings. A missing row has revision 0.
 type document struct {
@@ -45,17 +48,22 @@ func (s *Store) document(ctx context.Context, name string) (document, error) {
 		return document{}, s.Fail("read the "+name+" settings", err)
 	}
 	if row.ReadOnly {
-		// The address may lead to a new primary by now. A connection that only reads would never find out.
-		s.pool.SetMaxIdleConns(0)
-		s.pool.SetMaxIdleConns(s.engine.Connections)
+		s.reconnect()
 	}
 	if !found {
-		return document{}, errors.New("idmint_store is empty; is a restore under way?")
+		return document{}, errRestoring
 	}
 	if err := checkMigrated(row.Store.Format); err != nil { // an old backup may be restored at any time
 		return document{}, err
 	}
 	return row.Document, row.Store.readable()
+}
+
+// reconnect follows an answer from a read-only server. The address may lead to a new primary by now, which a
+// connection that only reads would never find out.
+func (s *Store) reconnect() {
+	s.pool.SetMaxIdleConns(0)
+	s.pool.SetMaxIdleConns(s.engine.Connections)
 }
 
 func (s *Store) swapDocument(ctx context.Context, name string, d document) error {

@@ -52,7 +52,11 @@ func New(dialector gorm.Dialector, pool *sql.DB, e Engine) (*Store, error) {
 func (s *Store) Close() error { return s.pool.Close() }
 
 // DB begins a query, for a package that keeps a table of its own in this database.
-func (s *Store) DB(ctx context.Context) *gorm.DB { return s.db.WithContext(ctx) }
+func (s *Store) DB(ctx context.Context) *gorm.DB {
+	db := s.db.WithContext(ctx)
+	db.Statement.ConnPool = s.connection(ctx)
+	return db
+}
 
 // Conn takes one connection, for work that needs a session. Close it afterwards.
 func (s *Store) Conn(ctx context.Context) (*sql.Conn, error) {

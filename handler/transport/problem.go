@@ -63,6 +63,7 @@ func ToProblem(err error) Problem {
 		{service.ErrNoWorker, http.StatusServiceUnavailable, "no_worker"},
 		{service.ErrClockBehind, http.StatusServiceUnavailable, "clock_behind"},
 		{service.ErrClockOffline, http.StatusServiceUnavailable, "clock_offline"},
+		{service.ErrUnverified, http.StatusServiceUnavailable, "unverified"},
 		{service.ErrStoreUnavailable, http.StatusServiceUnavailable, "store_unavailable"},
 		{service.ErrUnsupported, http.StatusServiceUnavailable, "unsupported"},
 		{ErrNotReady, http.StatusServiceUnavailable, "not_ready"},

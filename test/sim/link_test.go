@@ -128,6 +128,19 @@ func (l *link) SwapNotes(ctx context.Context, next dao.Notes) error {
 	return write(ctx, l, "swap notes", func() error { return l.store.SwapNotes(ctx, next) })
 }
 
+func (l *link) Roll(ctx context.Context) (dao.Sighting, error) {
+	return call(ctx, l, &l.reads, "roll", func() (dao.Sighting, error) { return l.store.Roll(ctx) })
+}
+
+func (l *link) SwapRoll(ctx context.Context, seen dao.Sighting, next dao.Roll) error {
+	return write(ctx, l, "swap roll", func() error { return l.store.SwapRoll(ctx, seen, next) })
+}
+
+// OnOneConnection is like a proxy that keeps the connection open across a failover.
+func (l *link) OnOneConnection(ctx context.Context, run func(context.Context) error) error {
+	return run(ctx)
+}
+
 func (l *link) Now(ctx context.Context) (int64, error) {
 	return call(ctx, l, &l.reads, "now", func() (int64, error) { return l.store.Now(ctx) })
 }

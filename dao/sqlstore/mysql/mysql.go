@@ -45,6 +45,7 @@ func Open(dsn string, tlsConfig *tls.Config) (*sqlstore.Store, error) {
 	engine.Login = sqlstore.NewLogin(connector)
 	suited := &sessions{Connector: engine.Login}
 	engine.FenceLock, engine.BizLock = suited.shareLock, suited.shareLock
+	engine.Life = suited.life
 	pool := sql.OpenDB(suited)
 	pool.SetConnMaxIdleTime(waitTimeout / 2)
 	pool.SetConnMaxLifetime(5 * time.Minute)

@@ -12,7 +12,9 @@ import (
 // kind is what a server needs beyond what all do.
 type kind struct {
 	settings []string // for each session
-	tidb     bool
+	oracle   bool     // it is no MariaDB
+	// Clusters that commit on a quorum: TiDB, Galera and Group Replication.
+	tidb, galera, group bool
 }
 
 // sessions makes connections, and suits each to the kind of server. That is asked once.
@@ -57,7 +59,8 @@ func (s *sessions) suit(ctx context.Context, conn session) error {
 }
 
 func askKind(ctx context.Context, conn session) (k kind, err error) {
-	rows, err := conn.QueryContext(ctx, "SHOW VARIABLES WHERE Variable_name IN ('wsrep_on', 'innodb_snapshot_isolation', 'tidb_txn_mode')", nil)
+	const telling = "'wsrep_on', 'innodb_snapshot_isolation', 'tidb_txn_mode', 'server_uuid', 'group_replication_group_name'"
+	rows, err := conn.QueryContext(ctx, "SHOW VARIABLES WHERE Variable_name IN ("+telling+")", nil)
 	if err != nil {
 		return k, err
 	}
@@ -72,11 +75,13 @@ func askKind(ctx context.Context, conn session) (k kind, err error) {
 		value, _ := row[1].([]byte)
 		switch string(name) + "=" + string(value) {
 		case "wsrep_on=ON": // a Galera member otherwise answers without the writes that others have acknowledged
-			k.settings = append(k.settings, "wsrep_sync_wait = 1")
+			k.settings, k.galera = append(k.settings, "wsrep_sync_wait = 1"), true
 		case "innodb_snapshot_isolation=ON": // it refuses to lock a row that has changed since the transaction began
 			k.settings = append(k.settings, "innodb_snapshot_isolation = OFF")
 		}
 		k.tidb = k.tidb || string(name) == "tidb_txn_mode"
+		k.oracle = k.oracle || string(name) == "server_uuid"
+		k.group = k.group || (string(name) == "group_replication_group_name" && len(value) > 0)
 	}
 }
 

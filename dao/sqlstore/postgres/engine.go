@@ -74,6 +74,7 @@ func Engine() sqlstore.Engine {
 		Returning: " RETURNING max_id",
 		CodeText:  "biz_code",
 		Like:      "ILIKE",
+		Life:      life,
 
 		RaisePeriod: "ON CONFLICT (biz_code, period) DO UPDATE SET max_id = GREATEST(idmint_period.max_id, excluded.max_id)",
 		Schema: map[string]string{

@@ -94,6 +94,8 @@ func Engine() sqlstore.Engine {
 		Returning: " RETURNING max_id",
 		CodeText:  "biz_code",
 		Like:      "LIKE",
+		// It has one life. Its witness is what shows a restore (rule V6).
+		Life: func(context.Context) (sqlstore.LifeMarks, error) { return sqlstore.LifeMarks{Durable: "TRUE"}, nil },
 
 		RaisePeriod: "ON CONFLICT (biz_code, period) DO UPDATE SET max_id = MAX(idmint_period.max_id, excluded.max_id)",
 		Schema: map[string]string{
