@@ -25,6 +25,7 @@ var floors = [][]string{
 	{"service/biz", "service/worker", "service/witness"},
 	{"service/counter", "service/seed"},
 	{"service/heal"},
+	{"service/heal/roll"},
 	{"service/source", "service/deployment"},
 	{"service/source/*", "service/status"},
 	{"service/catalog", "service/access", "service/audit"},

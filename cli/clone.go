@@ -20,11 +20,11 @@ func (p process) cloneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clone",
 		Short: "Make a copy of the database a deployment of its own",
-		Long: "Make a copy of the database a deployment of its own, such as for staging. Give the copy's configuration, before any node has started on it.\n" +
-			"It prints its plan, and changes nothing without --yes and --identity. If it is interrupted, run it again.",
+		Long: "Make a copy of the database a deployment of its own, such as for staging. Give the copy's configuration.\n" +
+			"It prints its plan, and changes nothing without --yes. If it is interrupted, run it again.",
 		Args: cobra.NoArgs,
 	}
-	identity := cmd.Flags().String("identity", "", "the identity that the plan shows; it says that you are sure this database is the copy")
+	identity := cmd.Flags().String("identity", "", "for a copy that is not unverified: the identity that the plan shows, to say that you are sure")
 	yes, asJSON := yesFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = p.withConfig(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment"), func(ctx context.Context, cfg *conf.Config, _ []string) error {
 		s, err := openForPlan(ctx, cfg, false)
@@ -73,7 +73,7 @@ func (s *stores) forgetDeployment(ctx context.Context) error {
 	if err := s.sql.ForgetDeployment(ctx); err != nil || s.file == nil {
 		return err
 	}
-	return s.file.Remove()
+	return s.file.Clear(ctx)
 }
 
 func (p process) showClone(plan deployment.ClonePlan, places []string) {
@@ -82,9 +82,13 @@ func (p process) showClone(plan deployment.ClonePlan, places []string) {
 		{"Opaque bizs, which get a new key", fmt.Sprint(plan.OpaqueBizs)}, {"Bizs that lose their tokens, and are then open", fmt.Sprint(plan.WithTokens)},
 	})
 	if plan.Done {
-		p.say("\nCloned, with the new identity %s. Start its nodes, with an admin token of their own.", plan.NewStore)
+		p.say("\nCloned, with the new identity %s. Its nodes can serve now; give them an admin token of their own.", plan.NewStore)
 		return
 	}
+	flags := "--yes"
+	if plan.NeedsIdentity {
+		flags += " --identity " + plan.Store
+	}
 	p.say("\nIt also deletes the named tokens, the nodes' reports and the worker IDs. Run on the original, it would destroy the opaque keys.\n"+
-		"Nothing has changed. If this is the copy, add --yes --identity %s", plan.Store)
+		"Nothing has changed. If this is the copy, add %s", flags)
 }

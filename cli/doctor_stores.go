@@ -14,6 +14,7 @@ import (
 	"github.com/idmint/idmint/dao/sqlstore/mysql"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/clock"
+	"github.com/idmint/idmint/service/heal/roll"
 	"github.com/idmint/idmint/service/worker"
 )
 
@@ -101,7 +102,7 @@ func (d *doctor) server(ctx context.Context, name string, store *sqlstore.Store,
 	default:
 		d.ok(name, "%s answers", server.Version)
 	}
-	const loses = " can lose reservations, and IDs can then repeat"
+	const loses = " can lose reservations; if a node is lost with them, only an estimate keeps IDs from repeating"
 	switch check := name + " durability"; {
 	case server.Loss == "":
 		d.ok(check, "every commit is flushed")
@@ -164,6 +165,9 @@ func (d *doctor) etcd(ctx context.Context, etcd *etcdstore.Store) bool {
 
 func (d *doctor) agreement(ctx context.Context, s *stores, header dao.Header) {
 	stored, err := service.Bounded(ctx, s.sql.Settings)
+	if err == nil && d.unverified(ctx, s, stored) {
+		return
+	}
 	if err == nil {
 		err = wanted(s.cfg).Check(stored, header)
 	}
@@ -173,16 +177,33 @@ func (d *doctor) agreement(ctx context.Context, s *stores, header dao.Header) {
 	}
 }
 
+// unverified reports whether it has found a database that nodes would not serve from.
+func (d *doctor) unverified(ctx context.Context, s *stores, stored dao.Settings) bool {
+	err := service.Do(ctx, func(ctx context.Context) error { return wanted(s.cfg).Verify(ctx, s.Stores, stored) })
+	for k := 1; k < len(s.Databases) && err == nil && !stored.Witness; k++ {
+		if seen, _ := service.Bounded(ctx, s.Databases[k].Roll); roll.IsUnverified(seen) { // one that is down has been reported
+			err = roll.Unverified(k, seen)
+		}
+	}
+	if !errors.Is(err, service.ErrUnverified) {
+		return false
+	}
+	d.found(failure, "unverified", err.Error(), "run the one that fits; see docs/operations/recovery.md")
+	return true
+}
+
 func (d *doctor) witness(cfg *conf.Config, stored dao.Settings, header dao.Header) {
-	const check, repeats = "witness", ", so a restore or a failover of the database can repeat IDs"
+	const check = "second record"
 	switch {
 	case !cfg.Segment.Enabled:
+	case !cfg.Segment.Witness && databaseOf(cfg).Local:
+		d.found(warning, check, "the witness is off, so restoring a backup can repeat IDs", "leave segment.witness out")
 	case !cfg.Segment.Witness:
-		d.found(warning, check, "is off"+repeats, "set etcd.endpoints, and leave segment.witness out")
+		d.ok(check, "is the running nodes; with etcd, no restore or failover would need a command or an estimate")
 	case stored.Revision != 0 && (!stored.Witness || (header.Store != "" && !header.Witness)):
-		d.found(warning, check, "does not vouch yet"+repeats, "upgrade every node, with etcd if any has it, and without segment.witness: false; then wait for snowflake.lease_ttl")
+		d.found(warning, check, "the witness does not vouch yet", "upgrade every node, with etcd if any has it, and without segment.witness: false; then wait for snowflake.lease_ttl")
 	default:
-		d.ok(check, "is on")
+		d.ok(check, "is the witness")
 	}
 }
 

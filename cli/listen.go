@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 
 	"go.uber.org/zap"
+
+	"github.com/idmint/idmint/service"
 
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/handler/resp"
@@ -100,6 +103,10 @@ func (p process) greet(ctx context.Context, n *instance, l listeners) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(l)) {
 		n.log.Info("listening", zap.String("key", key), zap.Stringer("address", l[key].Addr()))
+	}
+	if err := n.Guard.Outage(); errors.Is(err, service.ErrUnverified) {
+		p.say("idmint is up, and issues no ID yet: %s.", err)
+		return
 	}
 	p.say("idmint is serving. Try:")
 	if n.Catalog != nil {

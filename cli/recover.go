@@ -19,11 +19,16 @@ func yesFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().BoolP("yes", "y", false, "carry out the plan, rather than only print it")
 }
 
+type recovery interface {
+	Plan(context.Context) (deployment.RecoveryPlan, error)
+	Run(context.Context) (deployment.RecoveryPlan, error)
+}
+
 func (p process) recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover --stores database,etcd,stripe1",
 		Short: "Make stores that were restored or lost safe to serve from",
-		Long: "Make stores that were restored or lost safe to serve from. Stop all nodes first, and give their configuration.\n" +
+		Long: "Make stores that were restored or lost safe to serve from. Give the nodes' configuration, and stop all but those that are unverified.\n" +
 			"It prints its plan, and changes nothing without --yes. It is safe to repeat and to interrupt.",
 		Args: cobra.NoArgs,
 	}
@@ -34,6 +39,9 @@ func (p process) recoverCommand() *cobra.Command {
 	lost := flags.Duration("lost", 0, "the time from the backup to the last ID; with it, a biz with little room gets an estimate, and not a halt")
 	nodes := flags.Int64("nodes", 3, "with --lost: how many nodes were serving")
 	afterwards := flags.Bool("failed-afterwards", false, "these stores failed after the last recovery, which relied on one of them")
+	whole := flags.Bool("nothing-lost", false, "the database was moved or upgraded with every write, so lift nothing; nodes may run")
+	cmd.MarkFlagsMutuallyExclusive("nothing-lost", "lost")
+	cmd.MarkFlagsMutuallyExclusive("nothing-lost", "rate")
 	yes, asJSON := yesFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = p.withConfig(p.configFlags(cmd, "data_dir", "mysql", "etcd", "segment", "snowflake"), func(ctx context.Context, cfg *conf.Config, _ []string) error {
 		names, err := deployment.ParseStores(*named...)
@@ -48,9 +56,14 @@ func (p process) recoverCommand() *cobra.Command {
 			return err
 		}
 		defer s.close()
-		recovery := deployment.Recovery{
-			Adoption: s.adoption(func(string, ...any) {}), Named: names, Afterwards: *afterwards,
+		adoption := s.adoption(func(string, ...any) {})
+		var recovery recovery = &deployment.Recovery{
+			Adoption: adoption, Named: names, Afterwards: *afterwards,
 			Loss: biz.Loss{Rate: int64(rate), Span: lost.Seconds(), Cover: cfg.Segment.Cover.Seconds(), Nodes: *nodes},
+		}
+		show := func(plan deployment.RecoveryPlan) { p.showRecovery(plan, cfg.Snowflake.Enabled) }
+		if *whole {
+			recovery, show = &deployment.NothingLost{Adoption: adoption, Named: names}, p.showNothingLost
 		}
 		act := recovery.Plan
 		if *yes {
@@ -63,7 +76,7 @@ func (p process) recoverCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(p, plan)
 		}
-		p.showRecovery(plan, cfg.Snowflake.Enabled)
+		show(plan)
 		return nil
 	})
 	return cmd
@@ -98,9 +111,22 @@ func (p process) showRecovery(plan deployment.RecoveryPlan, snowflake bool) {
 	p.showList("It assumes:", plan.Assumptions)
 	p.showList("Warnings:", plan.Warnings)
 	if plan.Done {
-		p.say("\nRecovered. Start the nodes, and take a new backup.")
+		p.say("\nRecovered. Start the nodes, unless they are waiting already, and take a new backup.")
 	} else {
 		p.say("\nNothing has changed. Add --yes to recover.")
+	}
+}
+
+func (p process) showNothingLost(plan deployment.RecoveryPlan) {
+	p.say("No biz is lifted. Halts that it ends: %d.", len(plan.Items))
+	for _, item := range plan.Items {
+		p.say("- %s", printable(item.Code))
+	}
+	p.showList("It assumes:", plan.Assumptions)
+	if plan.Done {
+		p.say("\nRecorded. The nodes serve within seconds.")
+	} else {
+		p.say("\nNothing has changed. Add --yes to record that nothing was lost.")
 	}
 }
 

@@ -1,6 +1,12 @@
 package dao
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrReadOnly is from a server that takes no writes, and so has no life of its own.
+var ErrReadOnly = errors.New("the server is read-only")
 
 // Life is one run of one server over one set of tables (rule V7). A restart, a failover and a restore each begin
 // another. Each mark is a text that only compares, and is empty where a database has none.
@@ -86,8 +92,13 @@ type Call struct {
 
 // Guess says that a call did without some answers (rule V8).
 type Guess struct {
-	Token  int64    `json:"token"` // the DropGeneration of the bizs that it changed
-	Time   int64    `json:"time"`
+	Token int64 `json:"token"` // the DropGeneration of the bizs that it changed
+	Time  int64 `json:"time"`
+	Since int64 `json:"since"` // of its call
+	// Processes is how many it is for, on all bizs. With none, it is for the Forgotten bizs alone.
+	Processes int64    `json:"processes"`
+	Forgotten []string `json:"forgotten,omitempty"`
+
 	Absent []string `json:"absent,omitempty"` // the IDs of the members that may yet answer
 	Nodes  []string `json:"nodes,omitempty"`  // the names of all that were absent
 	Final  bool     `json:"final,omitempty"`  // their answers would not make the counters exact
@@ -104,7 +115,7 @@ type Sighting struct {
 
 // Rolls keeps the roll.
 type Rolls interface {
-	// Roll reads it and the life together. It fails on a server that takes no writes.
+	// Roll reads it and the life together. It may fail with ErrReadOnly.
 	Roll(ctx context.Context) (Sighting, error)
 	// SwapRoll writes next, with its Revision, if the roll and the life are still as seen.
 	SwapRoll(ctx context.Context, seen Sighting, next Roll) error

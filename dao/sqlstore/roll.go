@@ -59,7 +59,7 @@ func (s *Store) readRoll(db *gorm.DB, marks LifeMarks) (row storedRoll, err erro
 	case errors.Is(err, sql.ErrNoRows):
 		return row, errRestoring
 	case err == nil && row.ReadOnly:
-		return row, errors.New("the server is read-only")
+		return row, dao.ErrReadOnly
 	}
 	return row, err
 }

@@ -27,6 +27,8 @@ const (
 	ClockOffline    Kind = "clock_offline"
 	LayoutEnding    Kind = "layout_ending"
 	Rewound         Kind = "database_rewound"
+	Unverified      Kind = "unverified"
+	Estimated       Kind = "counters_estimated"
 	BizLost         Kind = "biz_lost"
 	EtcdFilling     Kind = "etcd_filling"
 	Exhausted       Kind = "exhausted"
@@ -39,7 +41,7 @@ const (
 func Kinds() []Kind {
 	return []Kind{
 		DatabaseDown, StripeDown, RegistryDown, RedisDown, SettingsChanged, RegistryChanged, NoWorker, ClockOffline, LayoutEnding, Rewound,
-		BizLost, EtcdFilling, Exhausted, NearCeiling, ReserveFailing, CoverShort,
+		Unverified, Estimated, BizLost, EtcdFilling, Exhausted, NearCeiling, ReserveFailing, CoverShort,
 	}
 }
 

@@ -144,14 +144,3 @@ func (h StripeHalt) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	row.Halted = h.Halted
 	return proposal{Biz: row}, nil
 }
-
-// Rewound halts a biz whose counter is below a number that was once reserved (rule S5).
-type Rewound struct{ From int64 }
-
-func (r Rewound) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
-	if !found {
-		return proposal{}, Unknown(row.Code)
-	}
-	row.Halted, row.RewoundFrom = true, max(row.RewoundFrom, r.From)
-	return proposal{Biz: row, drop: true}, nil
-}

@@ -63,6 +63,10 @@ func with(list, feature string) string {
 	return strings.Join(slices.Compact(names), ",")
 }
 
+func without(list, feature string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(name string) bool { return name == feature }), ",")
+}
+
 // Unrecovered reports whether a recovery has halted a biz, since it could not lift it.
 func Unrecovered(row dao.Biz) bool { return has(row.Features, featureUnrecovered) }
 

@@ -82,10 +82,18 @@ func (l Loss) Remedy(row dao.Biz, reach Reach) Remedy {
 	case l.Span > 0:
 		remedy.Basis, remedy.To = ByEstimate, reach.Known+int64(estimate)
 	}
-	if begins, soon := reservedAhead(row, l.Now, int64(l.Cover*1000)); soon && remedy.Basis != Halt {
-		remedy.Ahead = NewOutput(row.Output).PeriodAt(begins)
+	if remedy.Basis != Halt {
+		remedy.Ahead = l.periodAhead(row)
 	}
 	return remedy
+}
+
+func (l Loss) periodAhead(row dao.Biz) string {
+	begins, soon := reservedAhead(row, l.Now, int64(l.Cover*1000))
+	if !soon {
+		return ""
+	}
+	return NewOutput(row.Output).PeriodAt(begins)
 }
 
 // Room is how many numbers lie between a count and the biz's ceiling.
@@ -127,6 +135,10 @@ func (l Loss) Estimate(row dao.Biz, reach Reach) float64 {
 	if row.AutoStep {
 		maxStep = max(maxStep, min(row.HintSize, Room(row, reach.Own)/1000))
 	}
+	return l.reserved(row, maxStep)
+}
+
+func (l Loss) reserved(row dao.Biz, maxStep int64) float64 {
 	reservations := 2 + l.Span/l.Cover
 	return math.Ceil(float64(l.Nodes) * l.stride(row) * reservations * float64(maxStep))
 }

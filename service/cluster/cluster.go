@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -103,12 +104,14 @@ func (c *Cluster) Stop(ctx context.Context) {
 	}
 }
 
-// outage spares a database that is down all but its probe (rule B3).
+// outage spares a database that is down all but its probe (rule B3). A node that is unverified may be on a copy of the
+// database, so it leaves no report in any store (rule V9).
 func (c *Cluster) outage() error {
-	if c.cfg.Registry != c.cfg.Database {
+	err := c.node.Guard.Outage()
+	if c.cfg.Registry != c.cfg.Database && !errors.Is(err, service.ErrUnverified) {
 		return nil
 	}
-	return c.node.Guard.Outage()
+	return err
 }
 
 func (c *Cluster) write(ctx context.Context, r report) error {

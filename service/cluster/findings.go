@@ -34,11 +34,14 @@ type Explanation struct {
 func Explanations() []Explanation {
 	return []Explanation{
 		{Cause(alarm.SettingsChanged), "the deployment's settings have changed", "restart the nodes with the new configuration"},
+		{Cause(alarm.Unverified), "the database may be a backup or a copy",
+			"after a restore or a failover, run `idmint recover --stores database`; after a move that lost nothing, add --nothing-lost; for a copy, run `idmint clone`"},
 		{Cause(alarm.DatabaseDown), "the database cannot be reached", "bring it back, and restart no node meanwhile: each would lose the IDs that it holds"},
 		{Cause(alarm.RegistryChanged), "the registry was wiped or replaced", "stop all nodes, and run `idmint recover`"},
 		{Cause(alarm.RegistryDown), "the registry cannot be reached", "bring it back, and restart no node meanwhile: each would lose its worker ID"},
 		{Cause(alarm.RedisDown), "Redis cannot be reached", "bring it back, or set its bizs to mode strict"},
-		{Cause(alarm.Rewound), "the database went back in time", "with a witness, the nodes heal it; without one, stop them all, and run `idmint recover`"},
+		{Cause(alarm.Rewound), "the database went back in time", "the nodes heal it, unless it is Leaf's or Tinyid's table; then stop them all, and run `idmint recover`"},
+		{Cause(alarm.Estimated), "the counters rest on an estimate", "read the cause, lift each halted biz above your own data, and take a new backup"},
 		{Cause(alarm.BizLost), "the database has lost a biz", "create or import it again as it was, or delete it"},
 		{Cause(alarm.StripeDown), "a stripe cannot be reached", "bring it back; the other stripes serve meanwhile"},
 		{NodeDown, "a node is down", "start it again; if it is gone for good, run `idmint nodes forget NODE`"},
@@ -142,7 +145,7 @@ func (v *View) callers(blind bool) string {
 		if n.Snowflake != nil {
 			wantsSnowflake, hasSnowflake = true, hasSnowflake || n.Snowflake.Serving
 		}
-		failing = failing || n.has(alarm.Rewound) || slices.ContainsFunc(n.Bizs, func(b Biz) bool { return b.State.Refuses() && b.Refused > 0 })
+		failing = failing || n.has(alarm.Rewound, alarm.Unverified) || slices.ContainsFunc(n.Bizs, func(b Biz) bool { return b.State.Refuses() && b.Refused > 0 })
 		atRisk = atRisk || slices.ContainsFunc(n.Bizs, func(b Biz) bool { return b.State.Refuses() })
 	}
 	switch {

@@ -9,33 +9,27 @@ import (
 // Behind is the error for a counter that is below a number which was acknowledged before it was read (rule S5).
 type Behind struct {
 	Key          dao.Key
-	Found, Known int64 // Found may be the higher, if other nodes have counted on since
+	Found, Known int64
 	Row          dao.Biz
-	Read         dao.Counter // as the database had it
-	Vouched      bool        // the witness has every range of it
-	LostLift     bool        // the witness has a floor that the row lacks
-	Written      bool        // a write showed it, so it is no replica's answer
+	Vouched      bool // the witness has every range of it
+	LostLift     bool // the witness has a floor that the row lacks
+	Written      bool // a write showed it, so it is no replica's answer
 }
 
 func (b *Behind) Error() string {
-	if b.Found >= b.Known {
-		return fmt.Sprintf("the database went back in time: %q has lost the write that reserved up to %d", b.Key, b.Known)
-	}
 	return fmt.Sprintf("the database went back in time: %q has max_id %d, but %d was reserved before", b.Key, b.Found, b.Known)
 }
 
 // behind is nil unless what was read lies below what the node, or the witness, knew before.
 func (f facts) behind() *Behind {
-	b := &Behind{Key: f.key, Row: f.row, Read: f.counter, Vouched: f.vouched && !f.foreign}
+	b := &Behind{Key: f.key, Row: f.row, Vouched: f.vouched && !f.foreign}
 	b.Found = max(f.counter.MaxID, f.row.Floor, 0)
 	b.Known = max(f.reserved, f.known.MaxID, f.lifted())
 	b.LostLift = b.Vouched && f.lifted() > f.row.Floor && !f.row.Deleted
 	if b.LostLift { // even if it lay below max_id
 		b.Found = min(b.Found, f.row.Floor)
 	}
-	// Other nodes may have counted on past this node's top by now. A lift above that top ends the matter.
-	overtaken := f.row.Floor < f.reserved && versionIsBehind(f.counter, f.version, f.reserved)
-	if b.Found >= b.Known && !overtaken {
+	if b.Found >= b.Known {
 		return nil
 	}
 	return b
@@ -44,9 +38,4 @@ func (f facts) behind() *Behind {
 // repeated is the error for an increment that gave numbers which this node has had before.
 func (f facts) repeated(got dao.Range) *Behind {
 	return &Behind{Key: f.key, Found: got.First - got.Stride, Known: f.reserved, Row: f.row, Written: true}
-}
-
-// versionIsBehind reports whether a counter cannot have come after a write that left a version and a max_id.
-func versionIsBehind(c dao.Counter, version, maxID int64) bool {
-	return version > 0 && (c.Version < version || (c.Version == version && c.MaxID != maxID))
 }

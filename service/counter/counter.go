@@ -14,17 +14,11 @@ type Counter struct {
 	biz    *biz.Current
 	period string
 
-	stripes   []memory
+	tops      []atomic.Int64                  // of the last range that each stripe acknowledged (rule S5)
 	output    atomic.Pointer[biz.Output]      // that this node has issued under
 	witnessed atomic.Pointer[witness.Reading] // the latest, for an increment that reads nothing
 	contended atomic.Int64                    // how long a try took, if the last reservation met a rival
 	locked    atomic.Bool                     // the last reservation found the row locked
-}
-
-// memory is what a node remembers of one key, for as long as it runs (rule S5).
-type memory struct {
-	top     atomic.Int64 // of the last range that was acknowledged
-	version atomic.Int64 // that its last compare-and-set left
 }
 
 // NewCounter makes a counter. period is empty unless the biz has a pattern. Periods and series are not striped.
@@ -33,7 +27,7 @@ func (db *Database) NewCounter(of *biz.Current, period string) *Counter {
 	if period != "" || of.Parent() != nil {
 		stripes = 1
 	}
-	return &Counter{db: db, biz: of, period: period, stripes: make([]memory, stripes)}
+	return &Counter{db: db, biz: of, period: period, tops: make([]atomic.Int64, stripes)}
 }
 
 // Key names the counter on a stripe.
@@ -48,7 +42,7 @@ func (c *Counter) Biz() *biz.Current { return c.biz }
 func (c *Counter) Period() string { return c.period }
 
 // Striped reports whether there is more than one stripe to reserve on.
-func (c *Counter) Striped() bool { return len(c.stripes) > 1 }
+func (c *Counter) Striped() bool { return len(c.tops) > 1 }
 
 // parent is the code of the biz, if this counts for a series.
 func (c *Counter) parent() string {
@@ -67,29 +61,26 @@ func (c *Counter) stride() int64 {
 
 // High is the top of all that this node has reserved.
 func (c *Counter) High() (high int64) {
-	for k := range c.stripes {
-		high = max(high, c.stripes[k].top.Load())
+	for k := range c.tops {
+		high = max(high, c.tops[k].Load())
 	}
 	return high
 }
 
 // MayBeBehind goes by the row of the biz, as just read for another purpose. That does not show a period's count.
 func (c *Counter) MayBeBehind(seen dao.Counter) bool {
-	version := c.lastVersion(0)
-	top := c.stripes[0].top.Load()
-	return top > 0 && (c.period != "" || seen.MaxID < top || versionIsBehind(seen, version, top))
+	top := c.tops[0].Load()
+	return top > 0 && (c.period != "" || seen.MaxID < top)
 }
 
-// rememberRange writes the version last, and readers read it first. So a version is never paired with an earlier top.
 func (c *Counter) rememberRange(got Receipt) {
-	m := &c.stripes[got.stripe]
+	top := &c.tops[got.stripe]
 	for {
-		old := m.top.Load()
-		if old >= got.Last || m.top.CompareAndSwap(old, got.Last) {
-			break
+		old := top.Load()
+		if old >= got.Last || top.CompareAndSwap(old, got.Last) {
+			return
 		}
 	}
-	m.version.Store(got.version)
 }
 
 // rememberFacts keeps what the next increment needs in order to read nothing.
@@ -98,12 +89,4 @@ func (c *Counter) rememberFacts(f facts) {
 	if f.witnessed && !f.remembered {
 		c.witnessed.Store(new(f.known))
 	}
-}
-
-// lastVersion is 0 where it proves nothing: a witness lifts a row without its version, and people edit other services' tables.
-func (c *Counter) lastVersion(stripe int) int64 {
-	if c.db.cfg.Gate.Vouches() || c.db.cfg.Table.Foreign() {
-		return 0
-	}
-	return c.stripes[stripe].version.Load()
 }

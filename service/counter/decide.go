@@ -48,9 +48,6 @@ func decide(f facts, req Request) (plan, error) {
 
 // obstacle says why a counter may not issue in the request's mode, however many numbers it has.
 func obstacle(f facts, req Request) error {
-	if err := f.lostSeries(); err != nil {
-		return err
-	}
 	if behind := f.behind(); behind != nil && !f.remembered && (!req.AboveWitness || !behind.Vouched) {
 		return behind
 	}

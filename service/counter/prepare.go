@@ -3,7 +3,6 @@ package counter
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -19,14 +18,6 @@ type unprepared struct {
 }
 
 func (*unprepared) Error() string { return "the counter is not prepared" }
-
-// lostSeries is for a series that a restore has taken, with no witness. Only a row keeps the floor of the lift that will follow.
-func (f facts) lostSeries() error {
-	if f.row.Unborn && !f.row.Deleted && f.reserved > 0 && !f.vouched && !f.remembered {
-		return &unprepared{facts: f, addSeries: math.MaxInt64}
-	}
-	return nil
-}
 
 // preparation is nil if the counter is ready for a range.
 func (f facts) preparation() error {

@@ -34,19 +34,11 @@ func (c *Counter) Reserve(ctx context.Context, req Request) (Reservation, error)
 // Check reads the counter, and says if it is Behind, or why the biz would not issue in the request's mode. With no mode, it
 // looks only for the first.
 func (c *Counter) Check(ctx context.Context, req Request) error {
-	for {
-		f, err := c.read(ctx, req)
-		if err == nil {
-			err = obstacle(f, req)
-		}
-		todo, isUnprepared := errors.AsType[*unprepared](err)
-		if !isUnprepared {
-			return err
-		}
-		if err := c.prepare(ctx, todo); err != nil {
-			return err
-		}
+	f, err := c.read(ctx, req)
+	if err != nil {
+		return err
 	}
+	return obstacle(f, req)
 }
 
 // race retries lost races until ctx ends. The jitter is widest before a first try, and narrows with

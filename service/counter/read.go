@@ -24,7 +24,6 @@ type facts struct {
 	// What this node knew before it sent the reads.
 	reserved    int64       // the top of the last range that this stripe acknowledged
 	highest     int64       // the same, over all stripes
-	version     int64       // the version that the last range left, or 0 if that is not known
 	knownOutput *biz.Output // the output that it has issued under, or nil
 
 	// What the witness said.
@@ -66,8 +65,7 @@ func (f facts) lifted() int64 { return f.known.In(f.order) }
 func (c *Counter) read(ctx context.Context, req Request) (f facts, err error) {
 	cfg := &c.db.cfg
 	f = facts{key: c.Key(req.Stripe), foreign: cfg.Table.Foreign(), striped: cfg.Stride > 1, witnessed: cfg.Witness != nil, stride: c.stride()}
-	f.version = c.lastVersion(req.Stripe)
-	f.reserved, f.highest, f.knownOutput = c.stripes[req.Stripe].top.Load(), c.High(), c.output.Load()
+	f.reserved, f.highest, f.knownOutput = c.tops[req.Stripe].Load(), c.High(), c.output.Load()
 	f.fence, err = cfg.Gate.StripeFence(ctx, req.Stripe)
 	if err != nil {
 		return f, err

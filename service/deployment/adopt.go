@@ -39,8 +39,11 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(unavailable(s.stored), a.checkPlaces(s)); err != nil {
+	if err := errors.Join(unavailable(s.stored), a.checkPlaces(s), errors.Join(s.unsound...)); err != nil {
 		return err
+	}
+	if a.witnessFileIsLost(s.stored, s.target.Header) && !s.stored.Adopting && !s.stored.Location.InEtcd() {
+		return witnessFileLost()
 	}
 	if a.Witness && s.target.Header.Witness && !s.target.Header.Retired && belongsToAnother(s.stored, s.target.Header) {
 		return a.anothersWitness(s.stored, s.target.Header)
@@ -89,7 +92,7 @@ func (a *Adoption) sayWhatIsTrusted(s survey) {
 	if a.Location.InEtcd() {
 		stores += "," + etcdStore
 	}
-	if a.blindFloor(s) > 0 || a.witnessFileIsLost(s.stored, s.target.Header) {
+	if a.blindFloor(s) > 0 {
 		a.Say("adopt trusts the counters in the database. If that was restored or lost too, run `idmint recover --stores %s` before any node starts.", stores)
 	}
 }
@@ -170,6 +173,9 @@ func (a *Adoption) rewrite(ctx context.Context, s survey, work rewrite) error {
 		err = service.Do(ctx, func(ctx context.Context) error { return s.old.SwapHeader(ctx, s.past.Header) })
 	}
 	if err != nil {
+		return err
+	}
+	if err := recordLives(ctx, a.Databases, a.Random); err != nil {
 		return err
 	}
 

@@ -18,7 +18,7 @@ import (
 type Clone struct {
 	Wanted
 	Stores
-	Identity string // as the operator has typed it, since nothing tells a copy from the original
+	Identity string // as the operator has typed it, where nothing else tells a copy from the original
 	// LiveNode names a node that has used this very database lately, or is empty.
 	LiveNode func(context.Context) (string, error)
 	// Forget deletes the named tokens, the reports, the notes, and any registry or witness that goes with the database.
@@ -35,6 +35,8 @@ type ClonePlan struct {
 	Bizs       int    `json:"bizs"`
 	OpaqueBizs int    `json:"opaque_bizs"`      // which get a new key
 	WithTokens int    `json:"bizs_with_tokens"` // which lose those, and so are open to any caller
+	// NeedsIdentity is true unless the database is unverified, or a clone of it has begun.
+	NeedsIdentity bool `json:"needs_identity"`
 
 	settings dao.Settings
 	stripes  []stripe
@@ -52,7 +54,15 @@ func (c *Clone) Plan(ctx context.Context) (plan ClonePlan, err error) {
 	if err != nil {
 		return plan, err
 	}
-	if err := cmp.Or(c.checkCopy(plan), c.checkUnused(ctx)); err != nil {
+	if err := c.checkCopy(plan); err != nil {
+		return plan, err
+	}
+	err = service.Do(ctx, func(ctx context.Context) error { return c.Verify(ctx, c.Stores, plan.settings) })
+	if err != nil && !errors.Is(err, service.ErrUnverified) {
+		return plan, err
+	}
+	plan.NeedsIdentity = err == nil && plan.settings.Cloning == ""
+	if err := c.checkUnused(ctx, plan); err != nil {
 		return plan, err
 	}
 	return plan, service.EachBiz(ctx, c.Databases[0], func(row dao.Biz) error {
@@ -90,7 +100,7 @@ func (c *Clone) checkCopy(plan ClonePlan) error {
 	return c.compare(stored)
 }
 
-func (c *Clone) checkUnused(ctx context.Context) error {
+func (c *Clone) checkUnused(ctx context.Context, plan ClonePlan) error {
 	if c.Location.InEtcd() {
 		roster, err := service.Bounded(ctx, c.Registry.Roster)
 		if err != nil {
@@ -99,6 +109,9 @@ func (c *Clone) checkUnused(ctx context.Context) error {
 		if roster.Header.Identity != "" || roster.Header.Store != "" {
 			return fmt.Errorf("the registry %s is in use, perhaps by the original; give the copy an etcd.prefix of its own", describe(c.Location))
 		}
+	}
+	if !plan.NeedsIdentity { // no node serves it, whatever leases it was copied with
+		return nil
 	}
 	node, err := service.Bounded(ctx, c.LiveNode)
 	if err == nil && node != "" {
@@ -113,7 +126,7 @@ func (c *Clone) Run(ctx context.Context) (ClonePlan, error) {
 	if err != nil {
 		return plan, err
 	}
-	if c.Identity == "" {
+	if plan.NeedsIdentity && c.Identity == "" {
 		return plan, fmt.Errorf("nothing shows that this is a copy, and the original would lose its opaque keys for good. If it is one, add --identity %s", plan.Store)
 	}
 	plan.NewStore, err = c.run(ctx, plan)
@@ -136,6 +149,9 @@ func (c *Clone) run(ctx context.Context, plan ClonePlan) (identity string, err e
 		return "", err
 	}
 	if err := service.Do(ctx, c.Forget); err != nil {
+		return "", err
+	}
+	if err := recordLives(ctx, c.Databases, c.Random); err != nil {
 		return "", err
 	}
 	// With no registry and no witness, it is like a deployment that has not used either. Its first node adds them (rule V1).

@@ -105,12 +105,14 @@ func (g *Guard) Run(ctx context.Context) error {
 	markDatabase := sync.OnceFunc(func() { close(g.databaseTried) })
 	markRegistry := sync.OnceFunc(func() { close(g.registryTried) })
 
-	for failures := 1; ; failures++ {
-		err := g.joinDatabase(ctx)
+	// A node that is unverified waits for a command, and so for as long as that keeps nodes out.
+	for failures, awaitsCommand := 1, false; ; failures++ {
+		err := g.joinDatabase(ctx, awaitsCommand)
 		if err == nil {
 			break
 		}
-		if isFinal(err) {
+		awaitsCommand = awaitsCommand || errors.Is(err, service.ErrUnverified)
+		if isFinal(err) && !awaitsCommand {
 			return err
 		}
 		markDatabase()
@@ -182,7 +184,7 @@ func isFinal(err error) bool {
 	return errors.Is(err, ErrDisagrees) || errors.Is(err, dao.ErrFormat) || errors.Is(err, dao.ErrRefused)
 }
 
-func (g *Guard) joinDatabase(parent context.Context) error {
+func (g *Guard) joinDatabase(parent context.Context, awaitsCommand bool) error {
 	err := g.cfg.Databases[0].Prepare(parent)
 	ctx, cancel := context.WithTimeout(parent, service.StoreTimeout)
 	defer cancel()
@@ -193,12 +195,23 @@ func (g *Guard) joinDatabase(parent context.Context) error {
 	if err == nil {
 		joined, err = joinDatabase(ctx, g.cfg)
 	}
+	if err == nil {
+		err = g.cfg.Verify(ctx, g.cfg.Stores, joined)
+	}
+	if err != nil {
+		joined = dao.Settings{}
+	}
 	g.mu.Lock()
 	g.joined, g.barred = joined, service.Unavailable("the database", err)
 	g.outage, g.othersBarred = g.barred, joined.Witness
 	g.joined.Fence = g.ownFence(joined)
 	g.mu.Unlock()
-	if !isFinal(err) && parent.Err() == nil {
+	switch {
+	case errors.Is(err, service.ErrUnverified) || (isFinal(err) && awaitsCommand):
+		g.cfg.Alarms.Set(alarm.Unverified, "", err)
+		g.cfg.Alarms.Set(alarm.DatabaseDown, "", nil)
+	case !isFinal(err) && parent.Err() == nil:
+		g.cfg.Alarms.Set(alarm.Unverified, "", nil)
 		g.cfg.Alarms.Set(alarm.DatabaseDown, "", err)
 	}
 	return err

@@ -160,7 +160,7 @@ func (w Wanted) compareRegistry(stored dao.Settings, header dao.Header) error {
 	case w.Witness && belongsToAnother(stored, header):
 		return w.anothersWitness(stored, header)
 	case w.witnessFileIsLost(stored, header):
-		return errWitnessFileLost
+		return witnessFileLost()
 	case header.Identity == "":
 		return nil
 	}

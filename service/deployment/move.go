@@ -72,6 +72,9 @@ func (m *Move) run(ctx context.Context, s ends) (err error) {
 			return err
 		}
 	}
+	if err := m.checkSource(ctx, s); err != nil { // again, since the census may have taken long
+		return err
+	}
 	s.roster, err = m.retireSource(ctx, s)
 	if err != nil {
 		return err
@@ -93,6 +96,9 @@ func (m *Move) run(ctx context.Context, s ends) (err error) {
 		}
 	}
 	if err := m.copyNotes(ctx, s); err != nil {
+		return err
+	}
+	if err := recordLives(ctx, m.To.Databases, m.Random); err != nil {
 		return err
 	}
 	next.Stripes, err = fenceStripes(ctx, s.targetStripes, len(m.To.Databases), next, m.Random)

@@ -112,9 +112,17 @@ func (m *Move) readSource(ctx context.Context) (s ends, err error) {
 	}
 	source := Wanted{Witness: s.source.Witness, Location: s.source.Location}
 	if s.source.Moved == "" && source.witnessFileIsLost(s.source, s.roster.Header) {
-		return s, errWitnessFileLost
+		return s, witnessFileLost()
 	}
-	return s, nil
+	return s, m.checkSource(ctx, s)
+}
+
+// checkSource refuses to carry counters that may be behind into a target that would count as sound.
+func (m *Move) checkSource(ctx context.Context, s ends) error {
+	if s.source.Moved != "" {
+		return nil
+	}
+	return checkSound(ctx, s.source, m.From.Databases[0], s.sourceStripes)
 }
 
 // readTarget takes stores that are empty, or that this source has begun or finished moving to.

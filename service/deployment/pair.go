@@ -12,9 +12,6 @@ import (
 
 // This file keeps a witness and its database together (rules V4 and V6).
 
-var errWitnessFileLost = fmt.Errorf("%w: the embedded store's witness, witness.db, is missing or is a copy, so nothing shows that idmint.db is up to date. "+
-	"Put the original back, or run `idmint recover --stores database`; or, if the original goes on too, `idmint clone`", ErrDisagrees)
-
 func belongsToAnother(stored dao.Settings, header dao.Header) bool {
 	return header.Store != "" && header.Store != stored.Store
 }

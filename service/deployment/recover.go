@@ -13,6 +13,7 @@ import (
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/heal"
+	"github.com/idmint/idmint/service/heal/roll"
 )
 
 // The names of the stores, beside stripe1, stripe2 and so on.
@@ -20,8 +21,6 @@ const (
 	databaseStore = "database"
 	etcdStore     = "etcd"
 )
-
-func stripeStore(k int) string { return "stripe" + strconv.Itoa(k) }
 
 // ParseStores reads the names of stores as people type them, and sorts them.
 func ParseStores(texts ...string) ([]string, error) {
@@ -31,10 +30,8 @@ func ParseStores(texts ...string) ([]string, error) {
 		switch isStripe := err == nil && strings.HasPrefix(name, "stripe") && k >= 0 && k < 1024; {
 		case name == databaseStore || name == etcdStore:
 			names = append(names, name)
-		case isStripe && k == 0:
-			names = append(names, databaseStore)
 		case isStripe:
-			names = append(names, stripeStore(k))
+			names = append(names, roll.StoreName(k))
 		case name == "redis":
 			return nil, errors.New("nothing in Redis needs a recovery, since its ranges were reserved in the database; leave redis out of --stores")
 		default:
@@ -205,6 +202,11 @@ func (r *Recovery) checkNames(d diagnosis) error {
 	if d.empty {
 		problems = append(problems, unnamed(databaseStore, "the database is empty"))
 	}
+	for k, problem := range d.unsound {
+		if problem != nil && (k == 0 || !d.countersLost()) { // a lift covers every stripe, but only stripe 0 has periods and series
+			problems = append(problems, unnamed(roll.StoreName(k), "nothing vouches for the counters in "+roll.StoreName(k)))
+		}
+	}
 	if r.needsRegistry() && r.Location.InEtcd() && d.stored.Registry != "" {
 		switch {
 		case d.target.Header.Identity == "":
@@ -214,11 +216,11 @@ func (r *Recovery) checkNames(d diagnosis) error {
 		}
 	}
 	for _, k := range missingStripes(d.stored, d.stripes) {
-		problems = append(problems, unnamed(stripeStore(k), fmt.Sprintf("stripe %d is empty, or not among the configured databases", k)))
+		problems = append(problems, unnamed(roll.StoreName(k), fmt.Sprintf("stripe %d is empty, or not among the configured databases", k)))
 	}
 	for i, stripe := range d.stripes {
 		if stripe.own.Revision != 0 && !sameTime(d.stored, stripe.own, i+1) && !d.names(databaseStore) && !d.stored.Adopting {
-			problems = append(problems, unnamed(stripeStore(i+1), fmt.Sprintf("stripe %d is from another time than stripe 0", i+1)))
+			problems = append(problems, unnamed(roll.StoreName(i+1), fmt.Sprintf("stripe %d is from another time than stripe 0", i+1)))
 		}
 	}
 	if err := errors.Join(problems...); err != nil || d.names(databaseStore) {

@@ -15,6 +15,7 @@ type survey struct {
 	stored  dao.Settings
 	notes   dao.Notes
 	stripes []stripe
+	unsound []error // for stripe 0, and each of those
 	target  dao.Roster
 	old     dao.Registry // nil unless the recorded registry answered with its recorded identity
 	past    dao.Roster   // what old holds
@@ -48,6 +49,10 @@ func (a *Adoption) survey(ctx context.Context) (s survey, err error) {
 		return s, err
 	}
 	s.stripes, err = readStripes(ctx, slices.Concat(a.Databases[1:], a.Leaving))
+	if err != nil {
+		return s, err
+	}
+	s.unsound, err = unsound(ctx, s.stored, main, s.stripes)
 	if err != nil {
 		return s, err
 	}

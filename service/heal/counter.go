@@ -68,7 +68,7 @@ func (c *Counter) healing(ctx context.Context, req counter.Request, call func(co
 			req.AboveWitness = true
 			err = call(ctx, req)
 		}
-		if _, still := errors.AsType[*counter.Behind](err); !still && !errors.Is(err, errUnconfirmed) {
+		if _, still := errors.AsType[*counter.Behind](err); !still && !errors.Is(err, errReadAgain) {
 			return behind, err
 		}
 		if err := service.Sleep(ctx, c.healer.cfg.Random.Backoff(0, poll)); err != nil {

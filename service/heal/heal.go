@@ -7,7 +7,7 @@
 //   - At its start, at any such sign, and every hour, it compares all that the witness has with the database (sweep.go).
 //
 // What follows is in remedy.go. With a witness that vouches, the database is lifted to it, and no request fails
-// (rules R1 and V1 to V5). Without one, the biz is halted until an operator has lifted it (rule S5).
+// (rules R1 and V1 to V5). Without one, the nodes raise it to what they remember: see package roll.
 //
 // census.go reads every counter in every store, for `idmint recover`, `adopt` and `move`.
 package heal
@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
 	"github.com/idmint/idmint/service/counter"
@@ -30,6 +31,8 @@ type Config struct {
 	counter.Config
 	EarlierNow func() int64 // the earlier of this machine's clock and the database's
 	Alarms     *alarm.Board
+	// Mend is for a counter that was read below a top of this node, with no witness. It returns once that is worth reading again.
+	Mend func(ctx context.Context, key dao.Key, top int64) error
 }
 
 // Healer is one node's part in it. Any number may run at once.
@@ -40,14 +43,14 @@ type Healer struct {
 	suspects suspects
 	rewinds  rewinds
 	wake     chan struct{}
-	lost     []string // the bizs that have an alarm; only the sweep touches it
+	lost     *LostBizs // only the sweep touches it
 }
 
 // New makes a healer, which looks for nothing by itself until Run runs.
 func New(cfg Config) *Healer {
 	return &Healer{
 		cfg: cfg, database: counter.NewDatabase(cfg.Config), latest: make([]atomic.Pointer[Counter], len(cfg.Stripes)), wake: make(chan struct{}, 1),
-		suspects: suspects{wake: make(chan struct{}, 1)}, rewinds: rewinds{alarms: cfg.Alarms, byBiz: map[string]map[*Counter]rewind{}},
+		lost: NewLostBizs(cfg.Stripes[0], cfg.Alarms), suspects: suspects{wake: make(chan struct{}, 1)}, rewinds: rewinds{alarms: cfg.Alarms, byBiz: map[string]map[*Counter]rewind{}},
 	}
 }
 

@@ -59,7 +59,7 @@ func (h *Healer) pass(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 		h.cfg.Alarms.Set(alarm.Rewound, "", nil)
-		h.setLost(lifting.lost)
+		h.lost.set(lifting.lost)
 	}
 	err = records.recordRows(ctx)
 	return err == nil, err
@@ -71,7 +71,7 @@ func (h *Healer) idle(ctx context.Context) {
 	defer cancel()
 	for {
 		var look <-chan time.Time
-		if len(h.lost) > 0 {
+		if len(h.lost.codes) > 0 {
 			look = time.After(poll)
 		}
 		select {
@@ -81,7 +81,10 @@ func (h *Healer) idle(ctx context.Context) {
 			return
 		case <-look:
 		}
-		if h.endLostAlarms(ctx) {
+		if h.cfg.Gate.Outage() == nil {
+			h.lost.Review(ctx)
+		}
+		if len(h.lost.codes) == 0 { // a pass must look for more
 			return
 		}
 	}

@@ -57,7 +57,7 @@ func (c *Counter) lookForRewind(ctx context.Context, stripe int) error {
 	return nil
 }
 
-// suspects are the counters that may be behind. Halting one takes a transaction, and a restore can rewind them all.
+// suspects are the counters that may be behind. Looking at one takes a read, and a restore can rewind them all.
 // So that is done apart from the poll for admin changes, which must go on obeying other nodes' halts.
 type suspects struct {
 	wake chan struct{}

@@ -19,6 +19,7 @@ import (
 	"github.com/idmint/idmint/service/counter"
 	"github.com/idmint/idmint/service/deployment"
 	"github.com/idmint/idmint/service/heal"
+	"github.com/idmint/idmint/service/heal/roll"
 	"github.com/idmint/idmint/service/source"
 	"github.com/idmint/idmint/service/source/redis"
 	"github.com/idmint/idmint/service/source/refill"
@@ -61,6 +62,7 @@ type Node struct {
 	Status  *status.Tracker  // likewise
 	Healer  *heal.Healer     // likewise
 	Keeper  *worker.Keeper   // nil if snowflake is off
+	roll    *roll.Roll
 	log     *zap.Logger
 	tasks   *service.Tasks // of the sources
 	loops   []func(context.Context)
@@ -71,8 +73,9 @@ func New(cfg Config) *Node {
 	n := &Node{Alarms: alarm.NewBoard(cfg.Name, cfg.Log, cfg.Clock.Now, cfg.Notify), log: cfg.Log}
 	n.Guard = deployment.NewGuard(deployment.Config{
 		Wanted: cfg.Wanted, Stores: cfg.Stores, Horizon: cfg.Worker.Horizon, Random: cfg.Random, Clock: cfg.Clock, Alarms: n.Alarms, Log: cfg.Log,
-		Peers: deployment.Peers{AnyUnwitnessed: cfg.AnyUnwitnessed, Quiet: cfg.Worker.LeaseTTL},
+		Peers: deployment.Peers{AnyUnwitnessed: n.anyUnwitnessed(cfg), Quiet: cfg.Worker.LeaseTTL},
 	})
+	registry := n.addRoll(cfg)
 	second := witness.New(cfg.Stores.Tops)
 	if cfg.Etcd != nil {
 		n.loops = append(n.loops, func(ctx context.Context) { second.Tend(ctx, cfg.Etcd, n.Alarms) })
@@ -83,7 +86,7 @@ func New(cfg Config) *Node {
 	if cfg.Snowflake {
 		n.Keeper = worker.New(worker.Config{
 			Limits: cfg.Worker, Node: cfg.Name, Layout: cfg.Layout, RequestTimeout: cfg.RequestTimeout,
-			Registry: cfg.Stores.Registry, Identity: n.Guard.Identity, Vouch: n.Guard.VouchForWindow,
+			Registry: registry, Identity: n.Guard.Identity, Vouch: n.Guard.VouchForWindow,
 			Clock: clock.New(cfg.Clock), Random: cfg.Random, Alarms: n.Alarms, Log: cfg.Log,
 		})
 		n.loops = append(n.loops, n.Keeper.Run)
@@ -91,16 +94,58 @@ func New(cfg Config) *Node {
 	return n
 }
 
+// addRoll returns the registry as the Keeper must use it.
+func (n *Node) addRoll(cfg Config) dao.Registry {
+	workersInDatabase := cfg.Snowflake && !cfg.Location.InEtcd()
+	rolls := roll.Config{
+		Node: cfg.Name, Gate: n.Guard, Witness: cfg.Witness, Foreign: cfg.Table.Foreign(), Stride: max(cfg.Stride, 1), Kept: max(cfg.KeptSeries, 1000),
+		Cover: cfg.Cover, Heartbeat: cfg.Worker.Heartbeat, LeaseTTL: cfg.Worker.LeaseTTL, Horizon: cfg.Worker.Horizon,
+		Random: cfg.Random, Alarms: n.Alarms, Log: cfg.Log,
+	}
+	for _, db := range cfg.Stores.Databases {
+		rolls.Stripes = append(rolls.Stripes, roll.Stripe{SettingsStore: db.SettingsStore, Sequences: db.Sequences})
+	}
+	if !cfg.Location.InEtcd() {
+		rolls.Registry = cfg.Stores.Registry
+	}
+	n.roll = roll.New(rolls)
+	if cfg.Segments || workersInDatabase {
+		n.loops = append(n.loops, n.roll.Run)
+	}
+	if workersInDatabase {
+		return n.roll.Registry()
+	}
+	return cfg.Stores.Registry
+}
+
+// anyUnwitnessed also keeps the witness from being filled from a database that a roll call has yet to raise.
+func (n *Node) anyUnwitnessed(cfg Config) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		if !n.roll.Settled() {
+			return true, nil
+		}
+		return cfg.AnyUnwitnessed(ctx)
+	}
+}
+
+// databaseHealth is whether ranges can be reserved.
+func (n *Node) databaseHealth() service.Health {
+	if health := n.Guard.Status().Health; !health.Serving {
+		return health
+	}
+	return n.roll.Health()
+}
+
 func (n *Node) addSegments(cfg Config, second *witness.Witness) {
-	counters := counter.Config{Stripes: cfg.Stores.Sequences(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
+	counters := counter.Config{Stripes: n.roll.Tables(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
 	if cfg.Witness {
 		counters.Witness = second
 	}
 	modes := n.modes(cfg)
-	n.Healer = heal.New(heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms})
+	n.Healer = heal.New(heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms, Mend: n.roll.Mend})
 	n.Status = status.New(status.Config{
 		Stripes: len(counters.Stripes), Stride: counters.Stride, Cover: cfg.Cover, Modes: modes,
-		Database: func() service.Health { return n.Guard.Status().Health }, Clock: cfg.Clock, Alarms: n.Alarms,
+		Database: n.databaseHealth, Clock: cfg.Clock, Alarms: n.Alarms,
 	})
 	bizs := catalog.Config{
 		Config: counters, Guard: n.Guard, Healer: n.Healer, Modes: modes, Status: n.Status,
@@ -173,4 +218,7 @@ func (n *Node) Stop(ctx context.Context) {
 		try("the worker ID was not released, and stays reserved for the horizon", n.Keeper.Stop)
 	}
 	both.Wait()
+	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
+	defer cancel()
+	n.roll.Leave(ctx)
 }

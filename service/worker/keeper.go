@@ -146,7 +146,7 @@ func (k *Keeper) publish(problem error) {
 		on = alarm.NoWorker
 	case errors.Is(problem, service.ErrClockOffline):
 		on = alarm.ClockOffline
-	case problem != nil:
+	case problem != nil && !errors.Is(problem, service.ErrUnverified): // which has an alarm of its own
 		on = alarm.RegistryDown
 	}
 	for _, kind := range []alarm.Kind{alarm.RegistryChanged, alarm.NoWorker, alarm.ClockOffline, alarm.RegistryDown} {

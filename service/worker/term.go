@@ -84,7 +84,7 @@ func (k *Keeper) claim(ctx context.Context, identity string) error {
 		if err != nil {
 			return err
 		}
-		t := k.readBackAttempt(roster)
+		t, err := k.readBackAttempt(ctx, roster)
 		if t == nil {
 			t, err = k.tryClaim(ctx, roster, conflicts)
 		}
@@ -123,15 +123,17 @@ func (k *Keeper) tryClaim(ctx context.Context, roster dao.Roster, conflicts int)
 	return t, err
 }
 
-// readBackAttempt returns the claim whose reply was lost, if the roster shows that it won.
-func (k *Keeper) readBackAttempt(roster dao.Roster) *term {
+// readBackAttempt returns the claim whose reply was lost, if the roster shows that it won. It writes the record again, since
+// only a write is checked against a second record (rules V6 and V7).
+func (k *Keeper) readBackAttempt(ctx context.Context, roster dao.Roster) (_ *term, err error) {
 	for _, w := range roster.Workers {
 		if t := k.attempt; t != nil && w.ID == t.record.ID && w.Owner == t.record.Owner {
 			t.record = w
-			return t
+			t.record.Revision, err = k.cfg.Registry.SwapWorker(ctx, t.identity, w, w)
+			return t, err
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // release stops issuing, then hands back the unused part of the window, then drops the lease.

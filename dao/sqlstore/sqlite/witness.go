@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
-	"os"
 	"path/filepath"
 	"sync"
 	"unicode"
@@ -46,13 +44,12 @@ func (w *Witness) Close() error {
 	return w.pool.Close()
 }
 
-// Remove deletes the file and its markers, for a store that is to begin another witness.
-func (w *Witness) Remove() error {
-	errs := []error{w.Close()}
-	for _, suffix := range []string{"-wal", "-shm", ""} {
-		errs = append(errs, os.RemoveAll(w.path+suffix))
-	}
-	return errors.Join(append(errs, w.removeMarkersBelow(math.MaxInt64))...)
+// Clear empties the file, for a store that is to begin another witness. A node that waits for that may have it open.
+func (w *Witness) Clear(ctx context.Context) error {
+	return w.transact(ctx, true, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM entry; UPDATE file SET birth = ''")
+		return err
+	})
 }
 
 // open is nil for a missing file, unless it is to create that.

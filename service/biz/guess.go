@@ -1,0 +1,58 @@
+package biz
+
+import (
+	"github.com/idmint/idmint/dao"
+)
+
+// Guess is what nodes do by themselves about a loss that an absent node cannot tell them the size of (rule V8). It is
+// the estimate alone. Strict mode and large batches are not bound by a small max_step, so that does not lower it.
+func (l Loss) Guess(row dao.Biz, reach Reach) Remedy {
+	remedy := Remedy{Basis: Halt, From: reach.Known, To: reach.Known, At: l.Now}
+	room := Room(row, reach.Known)
+	estimate := max(l.Estimate(row, reach), l.reserved(row, min(dao.DefaultMaxStep, room/1000)))
+	if row.Series || estimate > float64(room)/2 {
+		return remedy
+	}
+	remedy.Basis, remedy.To, remedy.Ahead = ByEstimate, reach.Known+int64(estimate), l.periodAhead(row)
+	return remedy
+}
+
+// Guess carries out such a remedy, at most once. It leaves its Token as the DropGeneration.
+type Guess struct {
+	Remedy
+	Token int64 // a multiple of 4
+}
+
+// haltedByAdmin is added to the Token of a row that was halted before, and must stay so when the guess's halt ends.
+const haltedByAdmin = 2
+
+func bearsToken(row dao.Biz, token int64) bool { return row.DropGeneration&^haltedByAdmin == token }
+
+// IsDone is also true of a biz that waits for an operator's lift already.
+func (g Guess) IsDone(row dao.Biz) bool { return bearsToken(row, g.Token) || row.RewoundFrom > 0 }
+
+func (g Guess) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
+	if g.IsDone(row) {
+		return proposal{Biz: row}, nil
+	}
+	next, err := Recover{g.Remedy}.edit(row, found, in)
+	next.dropToken = &g.Token
+	if row.Halted {
+		next.dropToken = new(g.Token + haltedByAdmin)
+	}
+	return next, err
+}
+
+// EndGuess ends the halt that a Guess left, once it is known that the counter has lost nothing after all.
+type EndGuess struct{ Token int64 }
+
+// Ends reports whether a row has that halt.
+func (e EndGuess) Ends(row dao.Biz) bool { return bearsToken(row, e.Token) && Unrecovered(row) }
+
+func (e EndGuess) edit(row dao.Biz, _ bool, _ Inputs) (proposal, error) {
+	if !e.Ends(row) {
+		return proposal{Biz: row}, nil
+	}
+	row.Halted, row.RewoundFrom, row.Features = row.DropGeneration != e.Token, 0, without(row.Features, featureUnrecovered)
+	return proposal{Biz: row, drop: true, resumes: true}, nil
+}
