@@ -114,7 +114,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 	sf := cfg.Snowflake
 	n.Node = node.New(node.Config{
 		Wanted: wanted(cfg), Name: cfg.Node, Segments: cfg.Segment.Enabled, Cover: cfg.Segment.Cover, Warm: cfg.Segment.Warm,
-		KeptSeries:     cfg.Segment.KeptSeries,
+		KeptSeries: cfg.Segment.KeptSeries, KeptTops: max(cfg.Segment.KeptSeries, 10_000),
 		RequestTimeout: cfg.RequestTimeout,
 		Worker:         worker.Limits{Workers: sf.Workers, Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Horizon: sf.Horizon, MaxLead: sf.MaxLead},
 		Etcd:           s.history(), AnyUnwitnessed: func(ctx context.Context) (bool, error) { return n.cluster.AnyUnwitnessed(ctx) },

@@ -20,7 +20,9 @@ var (
 	ErrUnsupported      = errors.New("the biz needs a newer build")
 	ErrStoreUnavailable = errors.New("store unavailable")
 	// ErrUnverified is the ErrStoreUnavailable of a database that may be a backup or a copy (rule V9).
-	ErrUnverified   = fmt.Errorf("%w: unverified", ErrStoreUnavailable)
+	ErrUnverified = fmt.Errorf("%w: unverified", ErrStoreUnavailable)
+	// ErrRollCall is that of a database which answers, and which the nodes have yet to check (rule V7).
+	ErrRollCall     = fmt.Errorf("%w: roll call", ErrStoreUnavailable)
 	ErrNoWorker     = errors.New("no worker ID")
 	ErrClockBehind  = errors.New("the clock is behind")
 	ErrClockOffline = errors.New("the clock is not trusted")

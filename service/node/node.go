@@ -38,6 +38,7 @@ type Config struct {
 	Cover          time.Duration
 	Warm           int
 	KeptSeries     int
+	KeptTops       int // how many series and periods a roll call can have from memory
 	RequestTimeout time.Duration
 	Worker         worker.Limits
 
@@ -57,12 +58,12 @@ type Config struct {
 type Node struct {
 	Alarms  *alarm.Board
 	Guard   *deployment.Guard
+	Roll    *roll.Roll
 	Catalog *catalog.Catalog // nil if segments are off
 	Admin   *admin.Admin     // likewise
 	Status  *status.Tracker  // likewise
 	Healer  *heal.Healer     // likewise
 	Keeper  *worker.Keeper   // nil if snowflake is off
-	roll    *roll.Roll
 	log     *zap.Logger
 	tasks   *service.Tasks // of the sources
 	loops   []func(context.Context)
@@ -86,7 +87,7 @@ func New(cfg Config) *Node {
 	if cfg.Snowflake {
 		n.Keeper = worker.New(worker.Config{
 			Limits: cfg.Worker, Node: cfg.Name, Layout: cfg.Layout, RequestTimeout: cfg.RequestTimeout,
-			Registry: registry, Identity: n.Guard.Identity, Vouch: n.Guard.VouchForWindow,
+			Registry: registry, ChecksWrites: !cfg.Location.InEtcd(), Identity: n.Guard.Identity, Vouch: n.Guard.VouchForWindow,
 			Clock: clock.New(cfg.Clock), Random: cfg.Random, Alarms: n.Alarms, Log: cfg.Log,
 		})
 		n.loops = append(n.loops, n.Keeper.Run)
@@ -98,7 +99,7 @@ func New(cfg Config) *Node {
 func (n *Node) addRoll(cfg Config) dao.Registry {
 	workersInDatabase := cfg.Snowflake && !cfg.Location.InEtcd()
 	rolls := roll.Config{
-		Node: cfg.Name, Gate: n.Guard, Witness: cfg.Witness, Foreign: cfg.Table.Foreign(), Stride: max(cfg.Stride, 1), Kept: max(cfg.KeptSeries, 1000),
+		Node: cfg.Name, Gate: n.Guard, Witness: cfg.Witness, Foreign: cfg.Table.Foreign(), Stride: max(cfg.Stride, 1), Kept: cfg.KeptTops,
 		Cover: cfg.Cover, Heartbeat: cfg.Worker.Heartbeat, LeaseTTL: cfg.Worker.LeaseTTL, Horizon: cfg.Worker.Horizon,
 		Random: cfg.Random, Alarms: n.Alarms, Log: cfg.Log,
 	}
@@ -108,12 +109,12 @@ func (n *Node) addRoll(cfg Config) dao.Registry {
 	if !cfg.Location.InEtcd() {
 		rolls.Registry = cfg.Stores.Registry
 	}
-	n.roll = roll.New(rolls)
+	n.Roll = roll.New(rolls)
 	if cfg.Segments || workersInDatabase {
-		n.loops = append(n.loops, n.roll.Run)
+		n.loops = append(n.loops, n.Roll.Run)
 	}
 	if workersInDatabase {
-		return n.roll.Registry()
+		return n.Roll.Registry()
 	}
 	return cfg.Stores.Registry
 }
@@ -121,7 +122,7 @@ func (n *Node) addRoll(cfg Config) dao.Registry {
 // anyUnwitnessed also keeps the witness from being filled from a database that a roll call has yet to raise.
 func (n *Node) anyUnwitnessed(cfg Config) func(context.Context) (bool, error) {
 	return func(ctx context.Context) (bool, error) {
-		if !n.roll.Settled() {
+		if !n.Roll.Settled() {
 			return true, nil
 		}
 		return cfg.AnyUnwitnessed(ctx)
@@ -133,16 +134,16 @@ func (n *Node) databaseHealth() service.Health {
 	if health := n.Guard.Status().Health; !health.Serving {
 		return health
 	}
-	return n.roll.Health()
+	return n.Roll.Health()
 }
 
 func (n *Node) addSegments(cfg Config, second *witness.Witness) {
-	counters := counter.Config{Stripes: n.roll.Tables(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
+	counters := counter.Config{Stripes: n.Roll.Tables(), Table: cfg.Table, Stride: max(cfg.Stride, 1), Gate: n.Guard, Random: cfg.Random}
 	if cfg.Witness {
 		counters.Witness = second
 	}
 	modes := n.modes(cfg)
-	n.Healer = heal.New(heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms, Mend: n.roll.Mend})
+	n.Healer = heal.New(heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms, Mend: n.Roll.Mend})
 	n.Status = status.New(status.Config{
 		Stripes: len(counters.Stripes), Stride: counters.Stride, Cover: cfg.Cover, Modes: modes,
 		Database: n.databaseHealth, Clock: cfg.Clock, Alarms: n.Alarms,
@@ -220,5 +221,5 @@ func (n *Node) Stop(ctx context.Context) {
 	both.Wait()
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
-	n.roll.Leave(ctx)
+	n.Roll.Leave(ctx)
 }

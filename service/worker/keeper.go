@@ -41,6 +41,8 @@ type Config struct {
 	RequestTimeout time.Duration
 
 	Registry dao.Registry
+	// ChecksWrites says that the Registry checks each write against a second record, so reading a claim back does not prove it (rule V7).
+	ChecksWrites bool
 	// Identity is that of the registry that this node joined. It fails while the node has not
 	// joined, or disagrees with the deployment (rules A1 and A2).
 	Identity func(context.Context) (string, error)
@@ -146,7 +148,8 @@ func (k *Keeper) publish(problem error) {
 		on = alarm.NoWorker
 	case errors.Is(problem, service.ErrClockOffline):
 		on = alarm.ClockOffline
-	case problem != nil && !errors.Is(problem, service.ErrUnverified): // which has an alarm of its own
+	case errors.Is(problem, service.ErrUnverified), errors.Is(problem, service.ErrRollCall): // the registry itself answers
+	case problem != nil:
 		on = alarm.RegistryDown
 	}
 	for _, kind := range []alarm.Kind{alarm.RegistryChanged, alarm.NoWorker, alarm.ClockOffline, alarm.RegistryDown} {

@@ -123,13 +123,14 @@ func (k *Keeper) tryClaim(ctx context.Context, roster dao.Roster, conflicts int)
 	return t, err
 }
 
-// readBackAttempt returns the claim whose reply was lost, if the roster shows that it won. It writes the record again, since
-// only a write is checked against a second record (rules V6 and V7).
+// readBackAttempt returns the claim whose reply was lost, if the roster shows that it won.
 func (k *Keeper) readBackAttempt(ctx context.Context, roster dao.Roster) (_ *term, err error) {
 	for _, w := range roster.Workers {
 		if t := k.attempt; t != nil && w.ID == t.record.ID && w.Owner == t.record.Owner {
 			t.record = w
-			t.record.Revision, err = k.cfg.Registry.SwapWorker(ctx, t.identity, w, w)
+			if k.cfg.ChecksWrites {
+				t.record.Revision, err = k.cfg.Registry.SwapWorker(ctx, t.identity, w, w)
+			}
 			return t, err
 		}
 	}

@@ -31,7 +31,7 @@ func Stores(store *memstore.Store) deployment.Stores {
 func Config(store *memstore.Store) node.Config {
 	layout, _ := snowflake.Preset("leaf")
 	return node.Config{
-		Wanted: deployment.Wanted{Snowflake: true, Layout: layout}, Name: "a", Segments: true, Cover: 10 * time.Minute, Warm: 1000, KeptSeries: 1000, RequestTimeout: 2 * time.Second,
+		Wanted: deployment.Wanted{Snowflake: true, Layout: layout}, Name: "a", Segments: true, Cover: 10 * time.Minute, Warm: 1000, KeptSeries: 1000, KeptTops: 1000, RequestTimeout: 2 * time.Second,
 		Worker: worker.Limits{
 			Workers: dao.Range{Last: 1023, Stride: 1}, Heartbeat: 10 * time.Second, LeaseTTL: 30 * time.Second, Horizon: 10 * time.Minute, MaxLead: time.Second,
 		},

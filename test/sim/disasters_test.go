@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/deployment"
@@ -32,6 +33,9 @@ func (o *operator) disaster() {
 	}
 	o.stopNodes()
 	names, fresh := o.harm()
+	if unseen == nil && o.chance(3) {
+		o.startUnverified()
+	}
 	seen, exact := o.recoverFrom(names, fresh)
 	o.startNodes()
 	o.spoilEstimates()
@@ -42,6 +46,20 @@ func (o *operator) disaster() {
 		_, _ = unseen.draw(flakes, 40)
 		unseen.kill()
 	}
+}
+
+// startUnverified is a supervisor that starts a node on a backup which nothing vouches for.
+func (o *operator) startUnverified() {
+	stored, _ := o.db.Settings(context.Background())
+	err := o.wanted.Verify(context.Background(), o.host("operator").stores(), stored)
+	if !errors.Is(err, service.ErrUnverified) || o.wanted.Check(stored, dao.Header{Identity: stored.Registry, Layout: stored.Layout, Store: stored.Store}) != nil {
+		return
+	}
+	n := o.start("supervised")
+	n.refuses("plain", 1, service.ErrUnverified)
+	n.refuses(flakes, 1, service.ErrUnverified)
+	n.stop()
+	o.count("unverified")
 }
 
 // harm returns the names of the stores that it harmed, and whether an estimate would cover the loss.

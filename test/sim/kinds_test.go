@@ -59,47 +59,6 @@ func TestTheLastIDsGoToTheRequestsThatFit(t *testing.T) {
 	}
 }
 
-func TestARestoreHaltsEveryKindOfCounter(t *testing.T) {
-	daily := "{yyyyMMdd}{seq:6}"
-	for name, fields := range map[string]biz.Fields{
-		"strict": inMode(dao.ModeStrict), "redis": inMode(dao.ModeRedis), "opaque": {OpaqueDigits: new(6)},
-		"pattern": {Pattern: &daily}, "strict pattern": {Pattern: &daily, Mode: new(dao.ModeStrict)},
-	} {
-		t.Run(name, func(t *testing.T) {
-			unwitnessed(t, func(w *world) {
-				w.unordered["x"] = true
-				a, b := w.start("a"), w.start("b")
-				a.create("x", fields)
-				dump := w.db.Dump()
-				a.get("x", 500)
-				time.Sleep(100 * time.Millisecond)
-				w.db.Restore(dump)
-				a.refuses("x", 20_000, service.ErrHalted) // more than it holds
-				b.refuses("x", 1, service.ErrHalted)
-				w.must(b.update("x", biz.Fields{MaxID: new(int64(50_000))}))
-				time.Sleep(time.Second)
-				a.get("x", 5000)
-				b.get("x", 5000)
-			})
-		})
-	}
-}
-
-func TestAnIdleNodeNoticesARestoreAndChecksAllItsBizs(t *testing.T) {
-	unwitnessed(t, func(w *world) {
-		a := w.start("a")
-		a.create("x", fixed(100))
-		a.create("y", fixed(100))
-		dump := w.db.Dump()
-		a.get("x", 1)
-		a.get("y", 1)
-		time.Sleep(3 * time.Second)
-		w.db.Restore(dump)
-		time.Sleep(3 * time.Second)
-		is(w, "both are halted", w.row("x").Halted && w.row("y").Halted, true)
-	})
-}
-
 func TestRedisModeRidesOutTheDatabaseAndNeedsRedisOnlyForItself(t *testing.T) {
 	story(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")
@@ -299,25 +258,5 @@ func TestStridesChangeThroughAdoption(t *testing.T) {
 		adoption.Leaving = leaving
 		w.must(adoption.Run(w.t.Context()))
 		use()
-	})
-}
-
-func TestARestoredStripeHaltsTheBiz(t *testing.T) {
-	unwitnessed(t, func(w *world) {
-		w.stripe(16, 1)
-		a := w.start("a")
-		a.create("x", fixed(5))
-		dump := w.stripes[0].Dump()
-		a.get("x", 1)
-		time.Sleep(time.Second)
-		w.stripes[0].Restore(dump)
-		for i := 0; i < 10 && !w.row("x").Halted; i++ {
-			_, _ = a.draw("x", 5)
-		}
-		a.refuses("x", 1, service.ErrHalted)
-		w.must(a.update("x", biz.Fields{MaxID: new(int64(1e6))}))
-		for range 10 {
-			a.get("x", 5)
-		}
 	})
 }

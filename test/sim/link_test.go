@@ -37,9 +37,12 @@ type link struct {
 	writes   atomic.Int64
 	calls    atomic.Int64
 	rows     atomic.Int64 // that reads of bizs have looked at
+	sawRoll  atomic.Int64 // when it last read the roll, in Unix milliseconds
 	distance atomic.Int64 // added to each way
 
 	staleOnce atomic.Pointer[memstore.Store] // answers the next read of rows
+	// Each runs once, around the next write of a counter.
+	beforeWrite, afterWrites atomic.Pointer[func()]
 }
 
 func (l *link) set(f fault) {
@@ -129,7 +132,11 @@ func (l *link) SwapNotes(ctx context.Context, next dao.Notes) error {
 }
 
 func (l *link) Roll(ctx context.Context) (dao.Sighting, error) {
-	return call(ctx, l, &l.reads, "roll", func() (dao.Sighting, error) { return l.store.Roll(ctx) })
+	seen, err := call(ctx, l, &l.reads, "roll", func() (dao.Sighting, error) { return l.store.Roll(ctx) })
+	if err == nil {
+		l.sawRoll.Store(seen.Now)
+	}
+	return seen, err
 }
 
 func (l *link) SwapRoll(ctx context.Context, seen dao.Sighting, next dao.Roll) error {
@@ -138,7 +145,15 @@ func (l *link) SwapRoll(ctx context.Context, seen dao.Sighting, next dao.Roll) e
 
 // OnOneConnection is like a proxy that keeps the connection open across a failover.
 func (l *link) OnOneConnection(ctx context.Context, run func(context.Context) error) error {
-	return run(ctx)
+	err := run(ctx)
+	runOnce(&l.afterWrites)
+	return err
+}
+
+func runOnce(hook *atomic.Pointer[func()]) {
+	if run := hook.Swap(nil); run != nil {
+		(*run)()
+	}
 }
 
 func (l *link) Now(ctx context.Context) (int64, error) {
@@ -162,6 +177,7 @@ func (l *link) Recent(ctx context.Context, limit int) ([]dao.Biz, error) {
 }
 
 func (l *link) SwapMaxID(ctx context.Context, fence string, old dao.Counter, maxID int64, hint dao.Hint) error {
+	runOnce(&l.beforeWrite)
 	return write(ctx, l, "swap "+old.Code+old.Period, func() error { return l.store.SwapMaxID(ctx, fence, old, maxID, hint) })
 }
 
@@ -210,6 +226,7 @@ func (l *link) Periods(ctx context.Context, after dao.Counter, limit int) ([]dao
 }
 
 func (l *link) Increment(ctx context.Context, fence string, by dao.Increment) (int64, error) {
+	runOnce(&l.beforeWrite)
 	return call(ctx, l, &l.writes, "increment "+by.Code+by.Period, func() (int64, error) { return l.store.Increment(ctx, fence, by) })
 }
 

@@ -24,7 +24,8 @@ var operators = game{"TestOperators", func(w *world) { newOperator(w).run() }}
 func TestOperators(t *testing.T) {
 	operators.playSeeds(t, cmp.Or(*seeds, 150), 300,
 		"recovery", "exact biz", "rate biz", "estimate biz", "halt biz", "store restored", "store lost", "interruption", "half-done refusal", "bad clock refused",
-		"recovery in parts", "order refused", "unseen node", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost")
+		"recovery in parts", "order refused", "unseen node", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost",
+		"failover", "node lost with it", "nothing lost", "unverified")
 }
 
 // operator is a tired person with a deployment. Whatever the commands allow, the operator does, twice and
@@ -114,13 +115,17 @@ func (o *operator) run() {
 			o.work()
 		}
 		o.draw()
-		switch o.r.IntN(8) {
+		switch o.r.IntN(11) {
 		case 0:
 			o.move()
 		case 1:
 			o.adopt()
 		case 2:
 			o.restoreUnderNodes()
+		case 3, 4:
+			o.failOver()
+		case 5:
+			o.moveFaithfully()
 		default:
 			o.disaster()
 		}
@@ -134,6 +139,9 @@ func (o *operator) startNodes() {
 		o.running = append(o.running, o.launch(fmt.Sprint("node", len(o.nodes))))
 	}
 	time.Sleep(100 * time.Millisecond)
+	for _, n := range o.running {
+		n.awaitRoll()
+	}
 }
 
 func (o *operator) stopNodes() {
@@ -316,23 +324,27 @@ func (o *operator) adopt() {
 	o.startNodes()
 }
 
-// restoreUnderNodes needs no recovery, if the witness is on.
+// restoreUnderNodes needs no recovery.
 func (o *operator) restoreUnderNodes() {
 	fence := func(store dao.SettingsStore) string {
 		stored, _ := store.Settings(context.Background())
 		return stored.Fence
 	}
 	i := slices.IndexFunc(o.backups[o.db], func(b *backup) bool { return fence(b) == fence(o.db) })
-	if !o.wanted.Witness || i < 0 {
+	if i < 0 {
 		return
 	}
 	o.count("restore under nodes")
 	o.db.Become(o.backups[o.db][i].Store)
 	o.drawFrom(o.running[0])
+	if !o.wanted.Witness {
+		o.awaitRolls()
+		o.spoilEstimates()
+	}
 	o.stopNodes()
 	o.startNodes()
 	time.Sleep(time.Second)
-	o.resume(nil, true)
+	o.resume(nil, o.wanted.Witness)
 }
 
 // checkServing fails unless every biz, and snowflake, serves again.
@@ -348,7 +360,7 @@ func (o *operator) checkServing() {
 		if err == nil {
 			return
 		}
-		if tries == 15 {
+		if tries == 30 {
 			o.t.Fatalf("no snowflake ID: %v", err)
 		}
 		time.Sleep(3 * time.Second)

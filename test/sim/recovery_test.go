@@ -83,7 +83,7 @@ func TestALiftBetweenARestoreAndItsRecoveryHidesNothing(t *testing.T) {
 		a.get("x", 1)
 		w.must(a.update("x", biz.Fields{MaxID: new(int64(1e9))})) // stands for an hour at a rate that the plan allows
 		a.stop()
-		w.db.Become(backup)
+		w.db.Reload(backup)
 		a = w.start("a")
 		w.must(a.update("x", biz.Fields{MaxID: new(int64(5))}))
 		a.stop()
@@ -183,7 +183,7 @@ func TestALiftAfterARestoreEndsTheRangeInRedis(t *testing.T) {
 	unwitnessed(t, func(w *world) {
 		backup := w.define("x", biz.Fields{Mode: new(dao.ModeRedis)})
 		for _, lifted := range []int64{100, 500} {
-			w.db.Become(backup)
+			w.db.Reload(backup)
 			a := w.start("a")
 			w.must(a.update("x", biz.Fields{MaxID: &lifted}))
 			is(w, "the first ID", a.get("x", 1), lifted+1)
@@ -330,20 +330,6 @@ func TestANodeObeysAHaltWhileItHaltsThousandsOfBizs(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		b.refuses("x", 1, service.ErrHalted)
 		is(w, "the last biz is halted yet", w.row("biz999").Halted, false)
-	})
-}
-
-func TestARestoredStripeIsNoticedWithNoReservation(t *testing.T) {
-	later(t, func(w *world) {
-		w.use(w.newSite(true, false, 1))
-		a := w.start("a")
-		a.create("x", fixed(10))
-		dump := w.stripes[0].Dump()
-		a.get("x", 5)
-		time.Sleep(time.Second)
-		w.stripes[0].Restore(dump)
-		time.Sleep(2 * time.Second)
-		is(w, "halted", w.row("x").Halted, true)
 	})
 }
 

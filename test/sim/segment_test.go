@@ -208,47 +208,6 @@ func TestARangeThatAHaltOvertakesIsNotUsed(t *testing.T) {
 	})
 }
 
-func TestARestoreHaltsTheBizUntilItIsLifted(t *testing.T) {
-	unwitnessed(t, func(w *world) {
-		a, b := w.start("a"), w.start("b")
-		a.create("x", fixed(100))
-		dump := w.db.Dump()
-		a.get("x", 1)
-		w.db.Restore(dump)
-		a.get("x", 10) // its refill sees the restore
-		is(w, "halted in the table", w.row("x").Halted, true)
-		is(w, "the alarm", a.alarmed(alarm.Rewound), true)
-		a.refuses("x", 1, service.ErrHalted)
-		b.refuses("x", 1, service.ErrHalted)
-
-		for _, tooLittle := range []biz.Fields{{Halted: new(false)}, {MaxID: new(int64(99))}} {
-			is(w, "too small a remedy is invalid", errors.Is(b.update("x", tooLittle), service.ErrInvalid), true)
-		}
-		w.must(b.update("x", biz.Fields{MaxID: new(int64(1000))}))
-		is(w, "the first ID after the lift", b.get("x", 1), 1001)
-		time.Sleep(2 * time.Second)
-		is(w, "the alarm after the lift", a.alarmed(alarm.Rewound), false)
-	})
-}
-
-func TestARestoreIsSeenByTheChangeCounterEvenIfItCatchesUp(t *testing.T) {
-	unwitnessed(t, func(w *world) {
-		a, b := w.start("a"), w.start("b")
-		a.create("x", fixed(100))
-		dump := w.db.Dump()
-		a.get("x", 1)
-		w.must(b.update("x", biz.Fields{Halted: new(true)})) // dropping ranges must not clear what S5 remembers
-		time.Sleep(2 * time.Second)
-		a.db.set(refused)
-		w.db.Restore(dump)
-		b.create("y", biz.Fields{})
-		b.create("z", biz.Fields{})
-		a.db.set(healthy)
-		time.Sleep(2 * time.Second)
-		b.refuses("x", 1, service.ErrHalted)
-	})
-}
-
 func TestAChangeIsSeenThoughARestoreHidesItsNumber(t *testing.T) {
 	unwitnessed(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")

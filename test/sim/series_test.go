@@ -81,28 +81,6 @@ func TestAStrictSeriesObeysALiftAtOnce(t *testing.T) {
 	})
 }
 
-func TestARestoreThatLosesASeriesHaltsThemAll(t *testing.T) {
-	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
-		a.get("x:old", 1)
-		backup := w.db.Dump()
-		a.get("x:lost", 30)
-		w.db.Restore(backup)
-		time.Sleep(3 * time.Second)
-		b.refuses("x:lost", 1, service.ErrHalted)
-		b.refuses("x:old", 1, service.ErrHalted)
-		is(w, "the alarm", a.alarmed(alarm.Rewound), true)
-		w.says(a.endFloor("x"), "went back in time")
-
-		w.must(b.update("x", biz.Fields{MaxID: new(int64(100))}))
-		time.Sleep(3 * time.Second)
-		is(w, "the alarm after a lift", a.alarmed(alarm.Rewound), false)
-		w.must(b.endFloor("x"))
-		time.Sleep(3 * time.Second)
-		is(w, "the lost name", a.get("x:lost", 1), 101)
-		is(w, "a new one", a.get("x:new", 1), 1)
-	})
-}
-
 func TestABlindRecoveryHaltsABizWithSeries(t *testing.T) {
 	eachSeriesModeIn(t, unwitnessed, func(w *world, a, b *node) {
 		a.get("x:old", 5)

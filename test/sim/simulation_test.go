@@ -35,18 +35,20 @@ const (
 // than nodes, and tiny steps. A broken rule then soon repeats an ID.
 type play struct {
 	*world
-	codes []string
-	slots [3]atomic.Pointer[node]
-	dumps []memstore.Dump
-	copy  *memstore.Store // of the whole database
+	codes  []string
+	slots  [3]atomic.Pointer[node]
+	dumps  []memstore.Dump
+	copies []*memstore.Store // of each whole database
+
+	guardian atomic.Pointer[guardian]
 }
 
 func (p *play) allStripes() []*memstore.Store { return append([]*memstore.Store{p.db}, p.stripes...) }
 
 func (p *play) backUp() {
-	p.dumps, p.copy = nil, p.db.Clone()
+	p.dumps, p.copies = nil, nil
 	for _, stripe := range p.allStripes() {
-		p.dumps = append(p.dumps, stripe.Dump())
+		p.dumps, p.copies = append(p.dumps, stripe.Dump()), append(p.copies, stripe.Clone())
 	}
 }
 
@@ -86,11 +88,14 @@ func (p *play) setUp() {
 	r := p.random(0)
 	p.latency.Store(int64([]time.Duration{time.Millisecond, 10 * time.Millisecond, 40 * time.Millisecond}[r.IntN(3)]))
 	p.warm = 1000
-	switch r.IntN(6) {
+	switch r.IntN(7) {
 	case 0:
 		p.wanted.Witness = false
 	case 1:
 		p.use(p.embeddedSite())
+	case 2, 3:
+		p.use(p.newSite(false, false, 0))
+		p.db.SetDurable(r.IntN(3) > 0)
 	}
 	p.wanted.Layout = snowflake.Layout{TickMS: 50, TimeBits: 41, WorkerBits: 3, SequenceBits: 2}
 	p.worker.Workers.Last = 2 + r.Int64N(2)
@@ -154,6 +159,11 @@ func (n *node) setLinks(f fault) {
 
 func (p *play) harmNode(r *rand.Rand, slot int) {
 	n := p.slots[slot].Load()
+	if n == p.spared() {
+		return
+	}
+	n.harmed.Store(true)
+	defer n.harmed.Store(false)
 	restart := func() {
 		time.Sleep(upTo(r, 500*time.Millisecond))
 		name := n.name
@@ -224,14 +234,16 @@ func (p *play) harmStores(r *rand.Rand) {
 	case 4:
 		p.backUp()
 	default:
-		if p.wanted.Witness { // without it, a restore may repeat IDs
-			p.count("restore")
-			k := r.IntN(len(p.dumps))
-			p.allStripes()[k].Restore(p.dumps[k])
-			if p.file != nil { // its registry goes back too
-				p.count("embedded restore")
-				p.db.Become(p.copy)
-			}
+		k := r.IntN(len(p.dumps))
+		if !p.wanted.Witness {
+			p.beginLife(r, k)
+			return
+		}
+		p.count("restore")
+		p.allStripes()[k].Restore(p.dumps[k])
+		if p.file != nil { // its registry goes back too
+			p.count("embedded restore")
+			p.db.Become(p.copies[0])
 		}
 	}
 }
@@ -248,6 +260,11 @@ func (p *play) checkRecovery() {
 	admin := p.slots[0].Load()
 	for _, code := range p.codes {
 		_, _ = admin.Admin.Create(context.Background(), code, kind(p.random(0), code))
+		if row := p.row(code); biz.Unrecovered(row) {
+			p.count("halt by a guess")
+			_, err := admin.Admin.LiftAtLeast(context.Background(), code, max(p.counts[code]+above, row.RewoundFrom), false)
+			p.must(err)
+		}
 		p.must(admin.update(code, biz.Fields{Halted: new(false)}))
 	}
 	time.Sleep(recoverWait / 2)
@@ -311,8 +328,9 @@ func (g game) playSeeds(t *testing.T, count uint64, idsPerSeed int, wanted ...st
 }
 
 func TestSimulation(t *testing.T) {
-	faults.playSeeds(t, cmp.Or(*seeds, 20), 300,
+	faults.playSeeds(t, cmp.Or(*seeds, 28), 300,
 		"crash", "clean stop", "pause", "clock step", "clock jump", "lease loss", "delete and create", "halt", "lift", "restore", "change of mode", "Redis rewound",
+		"failover", "dump under nodes", "database restart", "guess",
 		"refused call", "hung call", "lost reply", "late write", "repeated write")
 }
 

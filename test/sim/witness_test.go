@@ -337,11 +337,14 @@ func TestACopiedWitnessFileVouchesForNothing(t *testing.T) {
 		w.serve("x")
 		w.db.Become(dump)
 		w.file.Become(file)
-		w.says(w.start("a").refused(), "idmint recover")
+		a := w.start("a")
+		a.refuses("x", 1, service.ErrUnverified)
+		a.refuses(flakes, 1, service.ErrUnverified)
 		_, err := w.host("operator").move(w.newSite(true, true, 0))
 		w.says(err, "idmint recover")
 		is(w, "the basis", outcome(w.recover("database"), "x").Basis, biz.ByRate)
-		w.serve("x")
+		time.Sleep(2 * time.Second)
+		a.get("x", 1)
 	})
 }
 
@@ -487,7 +490,7 @@ func TestAWitnessThatIsGainedHasThePastPeriods(t *testing.T) {
 	})
 }
 
-func TestAWitnessThatDoesNotVouchYetHaltsARewoundBiz(t *testing.T) {
+func TestAWitnessThatDoesNotVouchYetVerifiesNothing(t *testing.T) {
 	unwitnessed(t, func(w *world) {
 		dump, old := w.define("x", fixed(10)), w.start("old")
 		w.wanted.Witness = true
@@ -497,25 +500,6 @@ func TestAWitnessThatDoesNotVouchYetHaltsARewoundBiz(t *testing.T) {
 		old.get("x", 50)
 		old.kill()
 		w.db.Become(dump)
-		w.start("a").refuses("x", 1, service.ErrHalted)
-	})
-}
-
-func TestOnlyALiftEndsTheHaltAfterARewind(t *testing.T) {
-	unwitnessed(t, func(w *world) {
-		dump, a := w.define("x", fixed(100)), w.start("a")
-		a.get("x", 1)
-		w.db.Become(dump)
-		time.Sleep(2 * time.Second)
-		a.refuses("x", 1, service.ErrHalted)
-
-		w.must(a.Admin.Delete(w.t.Context(), "x"))
-		a.create("x", fixed(100))
-		a.refuses("x", 1, service.ErrHalted)
-		w.must(a.importRows(biz.Row{Code: "x", Fields: biz.Fields{MaxID: new(int64(200)), Halted: new(false)}}))
-		a.refuses("x", 1, service.ErrHalted)
-		_, err := a.Admin.LiftAtLeast(w.t.Context(), "x", 5000, false)
-		w.must(err)
-		is(w, "the next ID", a.get("x", 1), 5001)
+		w.start("a").refuses("x", 1, service.ErrUnverified)
 	})
 }

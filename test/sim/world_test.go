@@ -165,6 +165,7 @@ type node struct {
 	frozenAt        atomic.Int64 // unless 0, what its wall clock reads
 	paused          atomic.Int64 // until this Unix time in nanoseconds
 	dead            atomic.Bool
+	harmed          atomic.Bool      // the game is stopping it, or the like
 	callsLeft       atomic.Int64     // if above 0, it dies at that call to a store
 	needs           biz.Needs        // of its callers
 	last            map[string]int64 // guarded by the world's lock
@@ -182,7 +183,20 @@ func (n *node) shift(d time.Duration)  { n.offset.Add(int64(d)) }
 func (w *world) start(name string, before ...func(*node)) *node {
 	n := w.launch(name, before...)
 	time.Sleep(200 * time.Millisecond)
+	n.awaitRoll()
 	return n
+}
+
+// awaitRoll gives a process with no witness the time to join the roll, as a load balancer would.
+func (n *node) awaitRoll() {
+	waits := func(h service.Health) bool { return h.Starting || errors.Is(h.Problem, service.ErrRollCall) }
+	for range 50 {
+		joining := waits(n.Roll.Health()) || (n.Keeper != nil && waits(n.Keeper.Status().Health))
+		if !joining || n.Guard.Vouches() || !n.Guard.Status().Serving {
+			return
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
 func offBy(d time.Duration) func(*node) { return func(n *node) { n.shift(d) } }
@@ -240,7 +254,7 @@ func (w *world) launch(name string, before ...func(*node)) *node {
 	})
 	random := func(limit int64) int64 { return w.hash(limit, n.id) }
 	n.Node = assembly.New(assembly.Config{
-		Wanted: w.wanted, Name: name, Segments: true, Cover: cover, Warm: w.warm, KeptSeries: keptSeries, RequestTimeout: requestTimeout, Worker: w.worker,
+		Wanted: w.wanted, Name: name, Segments: true, Cover: cover, Warm: w.warm, KeptSeries: keptSeries, KeptTops: 2 * keptSeries, RequestTimeout: requestTimeout, Worker: w.worker,
 		Stores: n.stores(), Shared: n.redis, AnyUnwitnessed: w.anyUnwitnessed,
 		Clock: source, Random: random, Notify: func(alarm.Alarm) {}, Log: zap.NewNop(),
 	})

@@ -185,6 +185,9 @@ func (s *scene) rows(code string) map[string]dao.Biz {
 func (s *scene) node(name string) *node {
 	if s.nodes[name] == nil {
 		cfg := memnode.HealConfig(s.cfg)
+		cfg.Mend = func(_ context.Context, key dao.Key, top int64) error {
+			return service.Fail(service.ErrRollCall, "%s calls the roll, since %s is below %d", name, key, top)
+		}
 		s.nodes[name] = &node{cfg: cfg, healer: heal.New(cfg), counters: map[dao.Key]*heal.Counter{}}
 	}
 	return s.nodes[name]

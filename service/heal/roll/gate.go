@@ -12,7 +12,7 @@ import (
 // fresh is how long a sighting spares the read before a write. No server restarts within it.
 const fresh = 100 * time.Millisecond
 
-var errCalling = service.Fail(service.ErrStoreUnavailable,
+var errCalling = service.Fail(service.ErrRollCall,
 	"the database has restarted, failed over or been restored, and the nodes are checking that it lost nothing; try again")
 
 // admission is a process's leave to write, in one life and between two calls.
@@ -102,13 +102,16 @@ func (g *gate) health() service.Health {
 func (g *gate) await(ctx context.Context) (*admission, error) {
 	for {
 		g.mu.Lock()
-		admitted, refusal, changed := g.admitted, g.refusal, g.changed
+		admitted, refusal, starting, changed := g.admitted, g.refusal, g.problem == nil, g.changed
 		g.mu.Unlock()
 		if admitted != nil {
 			return admitted, nil
 		}
 		if refusal != nil {
 			return nil, refusal
+		}
+		if starting {
+			service.Nudge(g.wake)
 		}
 		if service.Await(ctx, changed) != nil {
 			return nil, errCalling
@@ -119,21 +122,20 @@ func (g *gate) await(ctx context.Context) (*admission, error) {
 func sleepUntil(ctx context.Context, t time.Time) error {
 	wait := time.Until(t)
 	if wait > 0 && service.Sleep(ctx, wait) != nil {
-		return service.Fail(service.ErrStoreUnavailable, "this node has only just joined the others; try again")
+		return service.Fail(service.ErrRollCall, "this node has only just joined the others; try again")
 	}
 	return nil
 }
 
 // look reads the roll and the life.
 func (g *gate) look(ctx context.Context) (dao.Sighting, error) {
-	began := time.Now()
 	seen, err := g.db.Roll(ctx)
 	if err != nil {
 		return seen, err
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.last, g.lastAt = seen, began
+	g.last, g.lastAt = seen, time.Now()
 	if a := g.admitted; a != nil && g.holds(a, seen) {
 		a.revision = max(a.revision, seen.Roll.Revision)
 	}

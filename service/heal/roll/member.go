@@ -74,8 +74,8 @@ func (m *member) noteFailure(ctx context.Context, err error) {
 
 // step looks at the database once, and makes at most one write to the roll.
 func (m *member) step(ctx context.Context) (wrote bool, err error) {
-	if err := m.awaitDeployment(ctx); err != nil {
-		return false, err
+	if !m.hasJoined(ctx) {
+		return false, nil
 	}
 	if !m.needed() {
 		return false, m.handOver(ctx)
@@ -112,23 +112,22 @@ func (m *member) step(ctx context.Context) (wrote bool, err error) {
 	return m.close(ctx, seen)
 }
 
-// awaitDeployment fails while the node may not write to the stripe. With a witness, the registry says whether it vouches.
-func (m *member) awaitDeployment(ctx context.Context) error {
+// hasJoined is false while the guard itself stops every write. With a witness, the registry says whether that vouches.
+func (m *member) hasJoined(ctx context.Context) bool {
 	_, err := m.cfg.Gate.StripeFence(ctx, m.stripe)
-	if err != nil {
-		m.standDown(err)
-		return err
+	if err != nil && ctx.Err() == nil {
+		m.standDown()
 	}
-	if m.cfg.Witness {
+	if err == nil && m.cfg.Witness {
 		_, err = m.cfg.Gate.Identity(ctx)
 	}
-	return err
+	return err == nil
 }
 
 // standDown is for a process whose deployment has gone on without it. It can no longer say who has served.
-func (m *member) standDown(why error) {
+func (m *member) standDown() {
 	m.veteran, m.known, m.beat = false, dao.Roll{}, 0
-	m.gate.refuse(why)
+	m.gate.pause(nil)
 }
 
 // checkSettings comes before a process puts itself on a roll, since the guard may not have noticed new settings yet.
@@ -144,7 +143,7 @@ func (m *member) checkSettings(ctx context.Context) error {
 	case stored.Revision == 0:
 		return errors.New("the deployment's settings are missing; is a restore under way?")
 	case dao.PlainFence(stored.Fence) != dao.PlainFence(fence):
-		m.standDown(errOtherSettings)
+		m.standDown()
 		return errOtherSettings
 	}
 	return nil
@@ -222,7 +221,7 @@ func (m *member) handOver(ctx context.Context) error {
 		err = m.depart(ctx, seen)
 	}
 	if err == nil {
-		m.standDown(errCalling)
+		m.standDown()
 	}
 	return err
 }

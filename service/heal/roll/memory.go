@@ -19,7 +19,7 @@ type top struct {
 	dao.Key           // with no stripe
 	parent     string // of a series
 	maxID      int64
-	floor      dao.Floor // from a lift that the process acknowledged
+	floor      dao.Floor // from a lift that the process made or saw
 	generation int64     // that the lift left
 	at         int64     // the roll had no higher revision when it was last written
 }

@@ -139,6 +139,7 @@ func (m *member) findLags(ctx context.Context, page []top) (lags, error) {
 		case !hasRow:
 			found.swaps = append(found.swaps, swap{biz.Missing(t.Code).Counter, t.maxID})
 		default:
+			row.Parent = "" // whose generation a raise need not compare
 			found.swaps = append(found.swaps, swap{row.Counter, t.maxID})
 		}
 	}

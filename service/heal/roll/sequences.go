@@ -1,7 +1,9 @@
 package roll
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/idmint/idmint/dao"
@@ -45,6 +47,10 @@ func (s sequences) SwapMaxID(ctx context.Context, fence string, old dao.Counter,
 func (s sequences) Increment(ctx context.Context, fence string, by dao.Increment) (maxID int64, err error) {
 	if !s.roll.needed() {
 		return s.Sequences.Increment(ctx, fence, by)
+	}
+	if health := s.gate.health(); health.Problem != nil { // the requests that it is for may give up meanwhile, and leave a gap
+		_, err := s.gate.await(ctx)
+		return 0, cmp.Or(err, errCalling)
 	}
 	err = s.gate.reserve(ctx, by.Counter, func(ctx context.Context) (found, wrote int64, err error) {
 		maxID, err = s.Sequences.Increment(ctx, fence, by)
@@ -151,7 +157,7 @@ func (s sequences) lift(edit dao.Edit, periods []dao.Counter, change func(dao.Ed
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	at := max(g.last.Roll.Revision, g.last.Now) + (time.Since(g.lastAt) + poll).Milliseconds() // a revision is a time
+	at := g.latestRevision()
 	for _, t := range lifted {
 		t.maxID, t.at = g.topOf(t.Key).maxID, at
 		g.keep(t)
@@ -163,4 +169,40 @@ func (s sequences) lift(edit dao.Edit, periods []dao.Counter, change func(dao.Ed
 		return service.Fail(service.ErrStoreUnavailable, "the database may have lost this change in a failover; make it again")
 	}
 	return nil
+}
+
+// latestRevision is no lower than the roll's is now, since a revision is a time. It needs mu.
+func (g *gate) latestRevision() int64 {
+	if g.lastAt.IsZero() {
+		return math.MaxInt64
+	}
+	return max(g.last.Roll.Revision, g.last.Now) + (time.Since(g.lastAt) + poll).Milliseconds()
+}
+
+// Bizs implements dao.Sequences. It remembers each floor, so that a lift outlives the node that made it.
+func (s sequences) Bizs(ctx context.Context, codes ...string) ([]dao.Biz, error) {
+	rows, err := s.Sequences.Bizs(ctx, codes...)
+	if !s.roll.needed() {
+		return rows, err
+	}
+	for _, row := range rows {
+		if row.Parent == "" && !biz.UnknownOutput(row) && (row.Floor > 0 || row.Series) {
+			s.gate.seeFloor(row)
+		}
+	}
+	return rows, err
+}
+
+func (g *gate) seeFloor(row dao.Biz) {
+	floor := biz.FloorOf(row)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t := g.topOf(row.Key())
+	if !row.Series || row.Generation <= t.generation { // only the floor of a biz with series can end
+		floor = floor.Join(t.floor)
+	}
+	if floor != t.floor {
+		t.floor, t.generation, t.at = floor, row.Generation, g.latestRevision()
+		g.keep(t)
+	}
 }
