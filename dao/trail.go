@@ -42,7 +42,7 @@ func WithActor(ctx context.Context, actor string) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor)
 }
 
-// OwnActor makes the changes that no one asked for, such as the halt of a biz whose database went back in time.
+// OwnActor makes the changes that no one asked for, such as the lift of a biz whose database went back in time.
 const OwnActor = "idmint"
 
 // ActorOf is the name that WithActor gave, or else OwnActor.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs three nodes behind nginx under load, random faults, an upgrade, recoveries and a move, and checks that no ID repeats.
+# A second, shorter run has no etcd.
 #
 #   scripts/chaos.sh [DURATION [SEED [DATABASE]]]     such as: scripts/chaos.sh 20m 7 postgres
 set -euo pipefail
@@ -15,4 +16,4 @@ need "${servers[@]}" redis-server:redis-server
 use_scratch
 step "Chaos for $duration, on $database, with seed $seed"
 cd test/e2e # given no package, go test shows progress as it comes
-go test -count=1 -timeout 0 -run '^TestChaos$' -chaos "$duration" -seed "$seed" -sql "$database" -batch 50000
+go test -count=1 -timeout 0 -run '^TestChaos' -chaos "$duration" -seed "$seed" -sql "$database" -batch 50000

@@ -7,7 +7,7 @@
 #   scripts/test.sh --thorough     the rest: the race detector on every package, and every broken variant
 #   scripts/test.sh --lint         only the linters
 #   scripts/test.sh --compat       only the compatibility gate, which holds the checkout against each release
-#   scripts/test.sh --mysql        the store suite on Oracle's MySQL, from conda-forge, instead of MariaDB
+#   scripts/test.sh --mysql        the store suite and the roll call on Oracle's MySQL, from conda-forge, instead of MariaDB
 #   scripts/test.sh --stores       the slow servers: Galera, and every fault on PostgreSQL, directly and behind PgBouncer
 #   scripts/test.sh --kubernetes   the Helm chart, against a kube-apiserver from conda-forge
 set -euo pipefail
@@ -144,6 +144,8 @@ oracle() {
   fi
   step "The store suite on $("$TEST_MYSQL_BIN/mysqld" --version)"
   CGO_ENABLED=1 go test -race -count=1 ./dao/sqlstore
+  step "Restores and failovers with no etcd"
+  go test -count=1 -timeout 20m ./test/e2e -run '^TestAlone/mysql'
 }
 
 kubernetes() {

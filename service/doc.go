@@ -32,6 +32,9 @@
 //	V4           deployment/pair.go     refusing another database
 //	V5           witness/space.go       keeping etcd from filling; heal/close.go closes periods
 //	V6           witness/embedded.go    the witness file
+//	V7           heal/roll/gate.go      which writes count; the roll call is in call.go
+//	V8           heal/roll/guess.go     doing without an answer
+//	V9           heal/roll/verify.go    a database that nobody vouches for; for nodes and commands, deployment/verify.go
 //	V10          deployment/clone.go    making a copy a deployment of its own
 //
 // docs/development/architecture.md shows how the packages fit together.

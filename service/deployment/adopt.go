@@ -42,9 +42,6 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if err := errors.Join(unavailable(s.stored), a.checkPlaces(s), errors.Join(s.unsound...)); err != nil {
 		return err
 	}
-	if a.witnessFileIsLost(s.stored, s.target.Header) && !s.stored.Adopting && !s.stored.Location.InEtcd() {
-		return witnessFileLost()
-	}
 	if a.Witness && s.target.Header.Witness && !s.target.Header.Retired && belongsToAnother(s.stored, s.target.Header) {
 		return a.anothersWitness(s.stored, s.target.Header)
 	}

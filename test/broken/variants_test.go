@@ -14,6 +14,9 @@ var (
 
 func story(name string) catcher { return byTest("./test/sim", name) }
 
+// repeats is a story in which the variant must issue an ID twice.
+func repeats(name string) catcher { return catcher{story(name).args, "REPEAT"} }
+
 var variants = []variant{
 	{"S1 a lost race counts as won", "service/counter/try.go",
 		"\tif err != nil {\n\t\treturn failed, service.Unavailable", "\tif err != nil && (plan.increments || err.Error() != dao.ErrConflict.Error()) {\n\t\treturn failed, service.Unavailable", simulation},
@@ -27,10 +30,8 @@ var variants = []variant{
 	{"S4 give back across a gap", "service/source/segment/buffer.go", "if r.Last != first-r.Stride {", "if false {", simulation},
 	{"S4 give back without comparing", "service/counter/giveback.go", "Generation: last.generation}",
 		"Generation: last.generation}; left, _ = c.db.cfg.Stripes[last.stripe].Counter(ctx, left.Code, c.period)", simulation},
-	{"S5 a lower counter goes unnoticed", "service/counter/behind.go", "if b.Found >= b.Known && !overtaken {", "if true || overtaken {", story("TestARestoreHaltsTheBizUntilItIsLifted")},
+	{"S5 a lower counter goes unnoticed", "service/counter/behind.go", "if b.Found >= b.Known {", "if true {", healing},
 	{"S5 a lower strict result goes unnoticed", "service/counter/try.go", "if got.First <= facts.reserved && !facts.vouched {", "if false {", healing},
-	{"S5 a lower version goes unnoticed", "service/counter/behind.go", " && !overtaken {", " || overtaken {", healing},
-	{"S5 only one node halts", "service/heal/remedy.go", "case c.healer.cfg.Table.Foreign():", "case !b.Vouched:", story("TestARestoreHaltsTheBizUntilItIsLifted")},
 	{"S6 the witness is not written", "service/counter/witness.go", "if !f.witnessed {", "if true {", simulation},
 	{"S6 the witness's refusal is ignored", "service/witness/raise.go", "return known, dao.ErrConflict", "return known, nil", simulation},
 	{"S7 a change drops no range", "service/biz/change.go", "if proposed.drop || !found || stateChanged || next.MaxID > old.MaxID {",
@@ -86,7 +87,7 @@ var variants = []variant{
 	{"R1 a restored witness is trusted", "service/deployment/recover.go", "intact := !d.names(etcdStore) && ", "intact := ", operators},
 	{"R1 two recoveries rely on each other", "service/deployment/recover.go", `if trust.Store == "" || shown`, "if true || shown", operators},
 	{"R1 the database stays behind the witness", "service/heal/sweep.go", "if !h.cfg.Table.Foreign() {", "if false {", story("TestTheDatabaseDoesNotStayBehindTheWitness")},
-	{"R1 the witness vouches for Leaf's table", "service/heal/remedy.go", "case c.healer.cfg.Table.Foreign():", "case false:", healing},
+	{"R1 the witness vouches for Leaf's table", "service/heal/remedy.go", "case foreign:", "case false:", healing},
 	{"R2 a lift is rounded", "service/biz/loss.go", "term := rate * seconds", "term := math.Pow(10, math.Ceil(math.Log10(rate*seconds)))", operators},
 	{"R2 any lift moves floor_time", "service/biz/update.go", "row.MaxID, row.Floor = n, n", "row.MaxID, row.Floor, row.FloorTime = n, n, in.StoreNow", story("TestALiftBetweenARestoreAndItsRecoveryHidesNothing")},
 	{"R3 any change ends the halt", "service/biz/change.go", "next := proposed.Biz", "next := proposed.Biz; proposed.resumes = true", story("TestOnlyALiftByNameEndsARecoverysHalt")},
@@ -119,6 +120,21 @@ var variants = []variant{
 	{"V6 a restore takes the windows back", "service/witness/embedded.go", "if next.ReservedUntil >= known.Until {\n\t\tif _, err := e.Apply(ctx, identity, record); err != nil {",
 		"if next.ReservedUntil >= known.Until {\n\t\tif err := ctx.Err(); err != nil {", story("TestTheWitnessFileKeepsTheWorkersWindows")},
 	{"V6 a restored owner takes the later window", "service/witness/embedded.go", "w.Owner += overtaken", "_ = overtaken", story("TestARestoreGivesNoOwnerItsSuccessorsWindow")},
+	{"V7 a node heals without waiting for the others", "service/heal/roll/call.go", "if call.Guess == nil && slices.ContainsFunc(next.Members, awaited) {",
+		"if whole = true; call.Guess == nil && slices.ContainsFunc(next.Members, awaited) {", repeats("TestNobodyReservesUntilEveryoneHasAnswered")},
+	{"V7 a node answers before it has raised", "service/heal/roll/call.go", "find(&next, m.id).Answered = false",
+		"find(&next, m.id).Answered = true; defer m.raiseAll(ctx, seen)", repeats("TestANodeAnswersOnlyOnceItHasRaised")},
+	{"V7 an answer outlives its life", "service/heal/roll/call.go", "roll.Members[i].Answered = false", "_ = i", repeats("TestAnAnswerIsForOneLife")},
+	{"V7 a node answers without its worker record", "service/heal/roll/raise.go", "m.gate.claims(seen.Now) {", "m.gate.claims(seen.Now)[:0] {", story("TestALostClaimKeepsItsWorkerID")},
+	{"V7 the life is checked only before a write", "service/heal/roll/gate.go", "at, err = g.check(ctx, a)", "at = 0", repeats("TestAWriteThatLandsInTheNextLifeDoesNotCount")},
+	{"V7 a write counts after the answer", "service/heal/roll/gate.go", "if g.admitted != a { //", "if false { //", repeats("TestAWriteThatAnAnswerLacksDoesNotCount")},
+	{"V7 a new node reserves at once", "service/heal/roll/sequences.go", "err = sleepUntil(ctx, a.from)", "err = sleepUntil(ctx, time.Time{})", repeats("TestANewNodeReservesOnlyOnceOthersHaveSeenIt")},
+	{"V7 a top is not remembered", "service/heal/roll/sequences.go", "g.raise(c, wrote, at)", "_ = wrote", simulation},
+	{"V8 an absent node has reserved nothing", "service/heal/roll/guess.go", "if len(g.Absent) == 0 && !beyondAnswers {", "if true {", simulation},
+	{"V8 a node that has left is forgotten", "service/heal/roll/call.go", "next.Departed = joinDeparted(next.Departed, m.known.Departed, now)", "_ = now", repeats("TestANodeThatCameAndWentIsNotForgotten")},
+	{"V8 any crash is a restart", "service/heal/roll/call.go", "next.Life.Durable ||", "seen.Life.Durable ||", repeats("TestACrashThatMayHaveLostCommitsIsNoRestart")},
+	{"V8 an absent node's worker ID is free", "service/heal/roll/guess.go", "if m.cfg.Registry == nil {", "if true {", story("TestALostClaimKeepsItsWorkerID")},
+	{"V9 any database is served", "service/heal/roll/verify.go", "return roll.Revision != 0 && !seen", "return false && !seen", story("TestWithNoSurvivorADatabaseIsUnverified")},
 	{"V10 a clone keeps its opaque keys", "service/biz/carry.go", "row.OpaqueKey = in.NewKey(row.Stride, row.Residue)", "_ = in", story("TestACloneThatIsCutShort")},
 	{"R8 the source is not retired", "service/deployment/move.go", "= dao.MovedFence, s.target.Arriving, m.Where", `= db.own.Fence, "", ""`,
 		story("TestOldNodesServeWhatTheyHoldAfterAMove")},

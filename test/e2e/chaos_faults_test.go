@@ -5,8 +5,10 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,6 +36,20 @@ func linger(r *rand.Rand, most time.Duration) { time.Sleep(time.Duration(r.Int64
 func (v victim) shows(text string) bool {
 	return soon(func() bool { return strings.Contains(v.Get("/admin/status").Body, text) })
 }
+
+// faults are two groups, which play at once. With no etcd, a loss of writes is an act of its own, since
+// a roll call needs a node that saw the roll until then.
+func (c *chaos) faults() []map[string]fault {
+	groups := []map[string]fault{c.nodeFaults(), c.storeFaults()}
+	if c.etcd == nil {
+		for _, group := range groups {
+			maps.DeleteFunc(group, func(name string, _ fault) bool { return needsEtcd.MatchString(name) })
+		}
+	}
+	return groups
+}
+
+var needsEtcd = regexp.MustCompile(`etcd|dump restored|ahead a year`)
 
 // nodeFaults harm one node at a time. They never restart the first node, so that a leak would show.
 func (c *chaos) nodeFaults() map[string]fault {
@@ -164,7 +180,7 @@ func (c *chaos) catchWrite(v victim, delay time.Duration) bool {
 }
 
 func (c *chaos) storeFaults() map[string]fault {
-	mysql, etcd := c.db.Server, c.etcd.Members[0]
+	mysql := c.db.Server
 	alarmed := func(kind string) bool {
 		return soon(func() bool { return strings.Contains(c.front.Get("/admin/status").Body, kind) })
 	}
@@ -222,6 +238,7 @@ func (c *chaos) storeFaults() map[string]fault {
 		"etcd: kill -9": func(r *rand.Rand) bool {
 			c.leases.Lock()
 			defer c.leases.Unlock()
+			etcd := c.etcd.Members[0]
 			etcd.Kill()
 			defer c.etcd.Await()
 			defer etcd.Start()

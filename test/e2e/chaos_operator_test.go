@@ -5,8 +5,12 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/idmint/idmint/test/testbed"
 )
 
 // What an operator does between the faults of a chaos run. The load goes on meanwhile.
@@ -28,19 +32,52 @@ func (c *chaos) upgrade() {
 		v.Path = c.binary
 		v.restart()
 	}
-	c.awaitWitness()
+	if c.etcd != nil {
+		c.awaitWitness()
+	}
 }
 
-// forget needs no operator.
-func (c *chaos) forget() {
-	c.pair.Lag()
-	c.progress()
+func (c *chaos) promote() {
 	c.pair.Promote()
 	c.db = c.db.On(c.pair.Replica)
 	c.env = append(c.env, "mysql.dsn="+c.db.DSN())
 	for _, v := range c.victims {
 		v.wire.Redirect(c.pair.Replica.Address)
 	}
+}
+
+func (c *chaos) loadDumps() {
+	for _, db := range []*testbed.Database{c.db, c.stripes[0]} {
+		dump := db.Dump(c.t)
+		c.progress()
+		db.Restore(c.t, dump)
+		c.awaitService()
+	}
+}
+
+func (c *chaos) loseNodeAndPrimary() {
+	c.pair.Lag()
+	c.progress()
+	c.victims[1].Kill()
+	c.promote()
+	c.victims[0].awaitAlarm("counters_estimated")
+	c.victims[1].listen()
+}
+
+// liftHalted is an operator who follows the alarm counters_estimated.
+func (c *chaos) liftHalted(v victim, route string) {
+	const aboveAll = 10_000_000 // no biz that gets halted reserves so many between two faults
+	code, _, _ := strings.Cut(path.Base(route), ":")
+	if from, err := strconv.ParseInt(v.Get("/admin/biz/"+code).Field("rewound_from"), 10, 64); err == nil {
+		v.Do("PATCH", "/admin/biz/"+code, fmt.Sprintf(`{"max_id":%d}`, from+aboveAll))
+	}
+}
+
+// forget needs no operator.
+func (c *chaos) forget() {
+	c.pair.Lag()
+	c.progress()
+	c.promote()
 	c.awaitService()
 
 	restore := c.backUp()
@@ -70,7 +107,10 @@ func (c *chaos) recoveryPlan(args string) []outcome {
 // recover takes backups, loses what is issued after them, and follows the runbook.
 func (c *chaos) recover(stores string) {
 	stripe := c.stripes[0].Dump(c.t)
-	restores := map[string]func(){"database": c.backUp(), "etcd": c.backUpEtcd(), "stripe1": func() { c.stripes[0].Restore(c.t, stripe) }}
+	restores := map[string]func(){"database": c.backUp(), "stripe1": func() { c.stripes[0].Restore(c.t, stripe) }}
+	if c.etcd != nil {
+		restores["etcd"] = c.backUpEtcd()
+	}
 	c.progress()
 	for _, v := range c.victims {
 		v.stop()

@@ -32,7 +32,7 @@ type victim struct {
 	wire        *testbed.Tripwire // between its MySQL proxy and MySQL
 }
 
-// chaos is three nodes behind nginx, on two MySQL stripes, an etcd and a Redis of their own. No key makes it safer than the default.
+// chaos is three nodes behind nginx, on two MySQL stripes, a Redis and maybe an etcd of their own. No key makes it safer than the default.
 type chaos struct {
 	*cluster
 	pair    *testbed.Pair // stripe 0, and its replica
@@ -70,22 +70,28 @@ var seriesBizs = map[string]string{"shop": `,"series":true`, "day": `,"series":t
 
 var chaosSeries = []string{"shop:a", "shop:b", "shop:c", "day:1"}
 
-func newChaos(t *testing.T) *chaos {
+func newChaos(t *testing.T, etcd *testbed.Etcd, keys ...string) *chaos {
 	pair := testbed.StartReplicated(t, strings.Replace(*sqlKind, "pgbouncer", "postgres", 1))
 	if *sqlKind == "pgbouncer" {
 		pair.Primary.Address, pair.Replica.Address = pair.Primary.StartPgBouncer(t), pair.Replica.StartPgBouncer(t)
 	}
-	mysql, etcd := pair.Primary, testbed.StartEtcd(t, 1, nil)
+	mysql := pair.Primary
 	c := &chaos{pair: pair, tried: map[string]int{}, proven: map[string]int{}, loads: map[string]*load{}}
 	// Few worker IDs and a short horizon, so that IDs change hands all the time.
 	c.cluster = clusterOn(t, mysql, etcd, "segment.cover=10s", "segment.kept_series=3", "snowflake.workers=0-4",
 		"snowflake.heartbeat=250ms", "snowflake.lease_ttl=2s", "snowflake.horizon=5s")
+	c.env = append(c.env, keys...)
 	c.useRedis(testbed.StartRedis(t, "single")).addStripe(startSQL(t))
 	var nodes []*node
 	for i := range 3 {
-		v := victim{wire: testbed.StartTripwire(t, mysql.Address), etcd: testbed.StartProxy(t, etcd.Addresses[0])}
+		v := victim{wire: testbed.StartTripwire(t, mysql.Address)}
 		v.mysql = testbed.StartProxy(t, v.wire.Address)
-		v.node = c.node("mysql.dsn="+c.db.Via(v.mysql.Address), "etcd.endpoints="+v.etcd.Address, "segment.warm=20", fmt.Sprint("log.access=", i == logging))
+		own := []string{"mysql.dsn=" + c.db.Via(v.mysql.Address), "segment.warm=20", fmt.Sprint("log.access=", i == logging)}
+		if etcd != nil {
+			v.etcd = testbed.StartProxy(t, etcd.Addresses[0])
+			own = append(own, "etcd.endpoints="+v.etcd.Address)
+		}
+		v.node = c.node(own...)
 		v.Valve = new(sync.RWMutex)
 		if testbed.HasHistory(t) {
 			v.Path = lastRelease(t).Binary()
@@ -122,7 +128,13 @@ func (c *chaos) call(route string) {
 func (c *chaos) awaitService() {
 	for _, v := range c.victims {
 		for route := range c.loads {
-			v.until(route, 1, 200, "")
+			testbed.Eventually(c.t, route, func() error {
+				_, answer, _ := v.try(route, 1)
+				if answer.Status == 409 && c.etcd == nil {
+					c.liftHalted(v, route)
+				}
+				return answer.Is(200, "")
+			})
 		}
 	}
 }
@@ -130,7 +142,7 @@ func (c *chaos) awaitService() {
 // harm plays the faults for a while. With all, it goes on until each has taken effect.
 func (c *chaos) harm(act uint64, span time.Duration, all bool) {
 	c.dumps = map[*testbed.Database]string{c.db: c.db.Dump(c.t), c.stripes[0]: c.stripes[0].Dump(c.t)}
-	faults, end := []map[string]fault{c.nodeFaults(), c.storeFaults()}, time.Now().Add(span)
+	faults, end := c.faults(), time.Now().Add(span)
 	together(len(faults), func(i int) { c.play(2*act+uint64(i), end, all, faults[i]) })
 	c.awaitService()
 }
@@ -175,27 +187,43 @@ func (c *chaos) footprint() string {
 	return fmt.Sprintf("%.0f MB, %d open files", rss(c.t, survivor.Process, "VmRSS"), len(files))
 }
 
+// act is something that an operator does, or a disaster, between two spells of faults.
+type act struct {
+	name string
+	do   func()
+}
+
 func TestChaos(t *testing.T) {
 	testbed.SkipIfShort(t)
-	c, began := newChaos(t), time.Now()
+	c := newChaos(t, testbed.StartEtcd(t, 1, nil))
+	c.run(*chaosFor,
+		act{"an upgrade", c.upgrade},
+		act{"a failover to a lagging replica, and a restore while no node runs", c.forget},
+		act{"a move", c.move},
+		act{"a recovery of every store", func() { c.recover("database,stripe1,etcd") }})
+}
+
+func TestChaosWithNoEtcd(t *testing.T) {
+	testbed.SkipIfShort(t)
+	c := newChaos(t, nil, "snowflake.workers=0-63") // an absent node's stays reserved for over a minute
+	c.run(*chaosFor/2,
+		act{"an upgrade", c.upgrade},
+		act{"a dump under running nodes", c.loadDumps},
+		act{"a failover that a node dies with", c.loseNodeAndPrimary},
+		act{"a restore while no node runs, and its recovery", func() { c.recover("database,stripe1") }})
+}
+
+func (c *chaos) run(span time.Duration, acts ...act) {
+	began := time.Now()
 	c.call(flakes)
 	for _, code := range slices.AppendSeq(chaosSeries, maps.Keys(chaosBizs)) {
 		c.call(bizRoute(code))
-	}
-	acts := []struct {
-		name string
-		do   func()
-	}{
-		{"an upgrade", c.upgrade},
-		{"a failover to a lagging replica, and a restore while no node runs", c.forget},
-		{"a move", c.move},
-		{"a recovery of every store", func() { c.recover("database,stripe1,etcd") }},
 	}
 	for i, act := range acts {
 		act.do()
 		c.awaitService()
 		before := c.footprint()
-		c.harm(uint64(i), *chaosFor/time.Duration(len(acts)), i == len(acts)-1)
+		c.harm(uint64(i), span/time.Duration(len(acts)), i == len(acts)-1)
 		fmt.Printf("%6s  %11d IDs after %s, and faults. The first node went from %s to %s\n",
 			time.Since(began).Round(time.Second), c.ledger.count(""), act.name, before, c.footprint())
 	}
@@ -208,7 +236,7 @@ func TestChaos(t *testing.T) {
 func (c *chaos) report(took time.Duration) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nFault\tTried\tTook effect")
-	for _, group := range []map[string]fault{c.nodeFaults(), c.storeFaults()} {
+	for _, group := range c.faults() {
 		for _, name := range slices.Sorted(maps.Keys(group)) {
 			tried, proven := c.tally(name)
 			fmt.Fprintf(table, "%s\t%d\t%d\n", name, tried, proven)

@@ -230,7 +230,9 @@ func (p *play) harmStores(r *rand.Rand) {
 		_, _ = admin.Update(ctx, code, biz.Fields{Halted: new(false)})
 	case 3:
 		p.count("lift")
-		_, _ = admin.Update(ctx, code, biz.Fields{MaxID: new(p.row(code).MaxID + r.Int64N(40) - 20)})
+		if row := p.row(code); !biz.Unrecovered(row) { // whose halt only a true number may end
+			_, _ = admin.Update(ctx, code, biz.Fields{MaxID: new(row.MaxID + r.Int64N(40) - 20)})
+		}
 	case 4:
 		p.backUp()
 	default:

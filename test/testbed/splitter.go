@@ -34,18 +34,7 @@ const (
 // StartSplitter starts one.
 func StartSplitter(t T, primary, replica *Database) *Splitter {
 	s := &Splitter{Address: FreeAddress(t)}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", s.Address)
-	Must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go s.relay(client, primary, replica)
-		}
-	}()
+	serve(t, s.Address, func(client net.Conn) { s.relay(client, primary, replica) })
 	return s
 }
 

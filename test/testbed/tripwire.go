@@ -33,7 +33,14 @@ func StartTripwire(t T, upstream string) *Tripwire {
 	t.Helper()
 	w := &Tripwire{Address: FreeAddress(t), t: t, caught: make(chan *Caught, 1)}
 	w.Redirect(upstream)
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", w.Address)
+	serve(t, w.Address, w.relay)
+	return w
+}
+
+// serve handles each connection to an address, until the test ends.
+func serve(t T, address string, handle func(net.Conn)) {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
 	Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -42,10 +49,9 @@ func StartTripwire(t T, upstream string) *Tripwire {
 			if err != nil {
 				return
 			}
-			go w.relay(client)
+			go handle(client)
 		}
 	}()
-	return w
 }
 
 // Redirect sends new connections to another server, and leaves the open ones alone.

@@ -173,6 +173,9 @@ func (m *member) restoreWorker(ctx context.Context, known dao.Worker) (behind bo
 		if err != nil {
 			return err
 		}
+		if known.Owner == nobody && stored.ClaimOrder > known.ClaimOrder { // a later claim began above the window
+			return nil
+		}
 		next := known
 		behind = stored.ReservedUntil < known.ReservedUntil
 		if known.Owner == nobody || !behind {
