@@ -132,7 +132,6 @@ func TestAWriteThatAnAnswerLacksDoesNotCount(t *testing.T) {
 			time.Sleep(2900 * time.Millisecond)
 		}))
 		_, _ = a.draw("x", 1)
-		time.Sleep(called)
 		b.get("x", 10)
 		a.get("x", 10)
 	})
@@ -256,7 +255,11 @@ func TestWhatAnAbsentNodeMayHaveReservedIsEstimated(t *testing.T) {
 
 // The replica never heard of c.
 func TestANodeThatCameAndWentIsNotForgotten(t *testing.T) {
-	for _, end := range []func(*node){(*node).stop, (*node).kill} {
+	andIsStruck := func(c *node) {
+		c.kill()
+		time.Sleep(waited)
+	}
+	for _, end := range []func(*node){(*node).stop, (*node).kill, andIsStruck} {
 		alone(t, func(w *world, a, _ *node) {
 			a.create("x", inMode(dao.ModeStrict))
 			replica := w.db.Clone()
