@@ -57,6 +57,7 @@ type Member struct {
 	// In a call that is open.
 	Answered bool `json:"answered,omitempty"`
 	Stopped  bool `json:"stopped,omitempty"`
+	New      bool `json:"new,omitempty"` // it has never been admitted, so nothing is lost with it
 }
 
 // Window is the part of a Worker that others need, to keep its worker ID from being used twice.
@@ -92,9 +93,13 @@ type Call struct {
 
 // Guess says that a call did without some answers (rule V8).
 type Guess struct {
-	Token int64 `json:"token"` // the DropGeneration of the bizs that it changed
-	Time  int64 `json:"time"`
-	Since int64 `json:"since"` // of its call
+	Token      int64    `json:"token"` // the DropGeneration of the bizs that it changed
+	Time       int64    `json:"time"`
+	Since      int64    `json:"since"`             // of its call
+	Departures int64    `json:"departures"`        // likewise
+	Proved     bool     `json:"proved,omitempty"`  // likewise
+	Newer      []string `json:"newer,omitempty"`   // the IDs of the members that it knew to have joined after Since
+	Earlier    []int64  `json:"earlier,omitempty"` // the tokens of earlier guesses with no proof of a loss, whose halts may stand
 	// Processes is how many it is for, on all bizs. With none, it is for the Forgotten bizs alone.
 	Processes int64    `json:"processes"`
 	Forgotten []string `json:"forgotten,omitempty"`

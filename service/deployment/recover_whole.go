@@ -112,8 +112,8 @@ func (n *NothingLost) readRolls(ctx context.Context) (named []wholeStripe, err e
 		if err != nil {
 			return nil, err
 		}
-		if call := seen.Roll.Call; call != nil && call.Proved {
-			return nil, roll.ErrLossProved
+		if err := roll.CheckWhole(seen); err != nil {
+			return nil, err
 		}
 		named = append(named, wholeStripe{db, seen.Roll})
 	}

@@ -212,7 +212,7 @@ func TestWhatAnAbsentNodeMayHaveReservedIsEstimated(t *testing.T) {
 		t.Run(end, func(t *testing.T) {
 			alone(t, func(w *world, a, b *node) {
 				for _, code := range []string{"narrow", "halted"} {
-					a.create(code, biz.Fields{Ceiling: new(int64(999_999))})
+					a.create(code, narrow())
 				}
 				a.create("wide", fixed(10))
 				a.create("shops", biz.Fields{Series: new(true)})
@@ -460,6 +460,8 @@ func TestAnOperatorsWordDoesNotOverruleAProof(t *testing.T) {
 		w.db.FailOver(replica)
 		time.Sleep(called)
 		w.says(w.host("operator").nothingLost("database"), "lost writes")
+		time.Sleep(waited)
+		w.says(w.host("operator").nothingLost("database"), "lost writes")
 	})
 }
 
@@ -496,5 +498,74 @@ func TestACrashLoopDoesNotFillTheRoll(t *testing.T) {
 		c.get("x", 1)
 		time.Sleep(waited)
 		is(w, "the members later", len(w.roll().Members), 1)
+	})
+}
+
+func narrow() biz.Fields { return biz.Fields{Ceiling: new(int64(999_999))} }
+
+func TestALateAnswerTellsOfNodesThatOnlyItSaw(t *testing.T) {
+	for _, end := range []func(*node){(*node).stop, (*node).kill} {
+		alone(t, func(w *world, a, b *node) {
+			a.create("x", narrow())
+			replica := w.db.Clone()
+			a.setLinks(refused)
+			c := w.start("c")
+			c.get("x", 50)
+			end(c)
+			time.Sleep(2 * time.Second)
+			b.setLinks(refused)
+			w.db.FailOver(replica)
+			a.setLinks(healthy)
+			time.Sleep(waited)
+			b.setLinks(healthy)
+			time.Sleep(2 * called)
+			a.refuses("x", 50, service.ErrHalted)
+		})
+	}
+}
+
+func TestNoCallWaitsForAProcessThatNeverServed(t *testing.T) {
+	alone(t, func(w *world, a, _ *node) {
+		a.create("x", inMode(dao.ModeStrict))
+		a.get("x", 1)
+		w.db.FailOver(w.db.Clone())
+		time.Sleep(1200 * time.Millisecond)
+		crashing := w.launch("crashing")
+		time.Sleep(500 * time.Millisecond)
+		crashing.kill()
+		time.Sleep(called)
+		is(w, "the next ID", a.get("x", 1), 2)
+	})
+}
+
+func TestAStopDuringACallIsCleanToo(t *testing.T) {
+	for after := 100 * time.Millisecond; after < called; after += 300 * time.Millisecond {
+		for _, pause := range []time.Duration{0, called} {
+			alone(t, func(w *world, a, b *node) {
+				a.create("x", narrow())
+				w.db.Rebuild()
+				time.Sleep(after)
+				b.stop()
+				time.Sleep(pause)
+				w.db.Rebuild()
+				time.Sleep(called)
+				is(w, "the first ID", a.get("x", 1), 1)
+			})
+		}
+	}
+}
+
+func TestNothingLostEndsTheHaltsOfEarlierGuessesToo(t *testing.T) {
+	alone(t, func(w *world, a, b *node) {
+		a.create("x", narrow())
+		for _, lost := range []*node{b, w.start("c")} {
+			lost.kill()
+			w.db.FailOver(w.db.Clone())
+			time.Sleep(waited)
+		}
+		a.refuses("x", 1, service.ErrHalted)
+		w.must(w.host("operator").nothingLost("database"))
+		time.Sleep(called)
+		a.get("x", 1)
 	})
 }

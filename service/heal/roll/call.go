@@ -42,7 +42,7 @@ func reopen(roll *dao.Roll, life dao.Life, revision int64, random service.Random
 	roll.Term = random.Token()
 	roll.Call.Life, roll.Call.Opened, roll.Call.Guess = life, revision, nil
 	for i := range roll.Members {
-		roll.Members[i].Answered = false
+		roll.Members[i].Answered = roll.Members[i].Stopped // a database that has its stop has what it raised
 	}
 }
 
@@ -82,7 +82,8 @@ func (m *member) enter(ctx context.Context, seen dao.Sighting, next dao.Roll, lo
 	next.Call.Vouched = next.Call.Vouched || m.veteran
 	next.Call.Proved = next.Call.Proved || lost || m.findings.behind || m.gate.hasProof()
 	m.enrol(&next, seen)
-	find(&next, m.id).Answered = false
+	me := find(&next, m.id)
+	me.Answered, me.New = false, me.New && m.served.Revision == 0
 	if err := m.write(ctx, seen, next); err != nil {
 		return err
 	}
@@ -100,12 +101,13 @@ func (m *member) addKnown(next *dao.Roll, now int64) {
 		})
 	}
 	for _, known := range m.known.Members {
-		known.Answered = false
+		known.Answered, known.Stopped = false, false
 		switch stored := find(next, known.ID); {
 		case stored == nil:
 			next.Members = append(next.Members, known)
 		case stored.Beat < known.Beat && stored.Beat < next.Call.Opened:
 			stored.Time, stored.Windows = known.Time, known.Windows
+			stored.New = stored.New && known.New
 		}
 	}
 }
@@ -162,7 +164,7 @@ func (m *member) close(ctx context.Context, seen dao.Sighting) (wrote bool, err 
 	// A server that flushes every commit, and has only restarted, has lost nothing.
 	whole := seen.Life.Continues(next.Life) && !call.Proved && (next.Life.Durable || seen.Life.Is(next.Life))
 	awaited := func(member dao.Member) bool {
-		return !member.Answered && (!whole || member.Beat >= call.Opened) && !m.isSilent(member)
+		return !member.Answered && !member.New && (!whole || member.Beat >= call.Opened) && !m.isSilent(member)
 	}
 	if call.Guess == nil && slices.ContainsFunc(next.Members, awaited) {
 		return false, nil
@@ -179,7 +181,7 @@ func (m *member) close(ctx context.Context, seen dao.Sighting) (wrote bool, err 
 	if call.Since == 0 && !call.Vouched {
 		next.Departed = dao.Departed{Count: next.Departed.Count + earlierNodes, Time: seen.Now}
 	}
-	return true, m.finish(ctx, seen, next, func(member dao.Member) bool { return member.Stopped })
+	return true, m.finish(ctx, seen, next, func(member dao.Member) bool { return member.Stopped || (member.New && !member.Answered) })
 }
 
 // finish records the life, which admits the members that are left.
@@ -187,7 +189,7 @@ func (m *member) finish(ctx context.Context, seen dao.Sighting, next dao.Roll, g
 	m.strike(&next, seen.Now, gone)
 	next.Life, next.Call = seen.Life, nil
 	for i := range next.Members {
-		next.Members[i].Answered = false
+		next.Members[i].Answered, next.Members[i].New = false, false
 	}
 	return m.write(ctx, seen, next)
 }

@@ -20,6 +20,7 @@ import (
 
 const (
 	maxNodesNamed = 8
+	maxEarlier    = 8
 	// alarmLasts is how long the alarm of a guess stays on. A biz that it halted goes on saying so.
 	alarmLasts = time.Hour
 )
@@ -27,19 +28,31 @@ const (
 // unheardOf counts the processes that left the roll at a time of which the database may have lost writes.
 func unheardOf(roll dao.Roll) int64 {
 	count := roll.Departed.Count - roll.Call.Departures
-	if roll.Call.Torn && roll.Departed.Time >= roll.Call.Time {
+	if !roll.Call.Torn {
+		return count
+	}
+	if roll.Departed.Time >= roll.Call.Time {
 		count = max(count, min(roll.Departed.Count, earlierNodes))
+	}
+	if slices.ContainsFunc(roll.Members, func(member dao.Member) bool { return member.Stopped && member.Beat < roll.Call.Opened }) {
+		count++
 	}
 	return count
 }
 
 // decideGuess is nil if the answers have made every counter exact.
 func (m *member) decideGuess(roll dao.Roll, now int64) *dao.Guess {
-	g := &dao.Guess{Token: m.cfg.Random.Number() &^ 3, Time: now, Since: roll.Call.Since}
+	g := &dao.Guess{Token: m.cfg.Random.Number() &^ 3, Time: now, Since: roll.Call.Since, Departures: roll.Call.Departures}
 	for _, member := range roll.Members {
-		if !member.Answered {
+		if !member.Answered && !member.New {
 			g.Absent, g.Nodes = append(g.Absent, member.ID), append(g.Nodes, member.Node)
 		}
+		if member.Joined > g.Since {
+			g.Newer = append(g.Newer, member.ID)
+		}
+	}
+	if earlier := roll.Guess; earlier != nil && !earlier.Proved {
+		g.Earlier = append([]int64{earlier.Token}, earlier.Earlier[:min(len(earlier.Earlier), maxEarlier-1)]...)
 	}
 	beyondAnswers := unheardOf(roll) > 0 || len(roll.Call.Forgotten) > 0
 	if len(g.Absent) == 0 && !beyondAnswers {
@@ -59,8 +72,15 @@ func (m *member) excuse(g *dao.Guess) *dao.Guess {
 	next.Absent = slices.DeleteFunc(slices.Clone(g.Absent), func(id string) bool { return id == m.id })
 	m.gate.mu.Lock()
 	defer m.gate.mu.Unlock()
-	next.Final = next.Final || len(m.gate.forgottenSince(g.Since)) > 0
+	next.Final = next.Final || len(m.gate.forgottenSince(g.Since)) > 0 || m.served.Departed.Count > g.Departures || len(m.unknownTo(g)) > 0
 	return &next
+}
+
+// unknownTo lists the members that this process saw, and a guess was made without.
+func (m *member) unknownTo(g *dao.Guess) []dao.Member {
+	return slices.DeleteFunc(slices.Clone(m.served.Members), func(member dao.Member) bool {
+		return member.Joined <= g.Since || slices.Contains(g.Newer, member.ID)
+	})
 }
 
 func (m *member) closeByGuess(ctx context.Context, seen dao.Sighting) error {
@@ -85,7 +105,7 @@ func (m *member) closeByGuess(ctx context.Context, seen dao.Sighting) error {
 		return dao.ErrConflict
 	}
 	next.Guess = new(*next.Call.Guess)
-	next.Guess.Lifted, next.Guess.Halted = lifted, halted
+	next.Guess.Lifted, next.Guess.Halted, next.Guess.Proved = lifted, halted, next.Call.Proved
 	return m.finish(ctx, seen, next, gone)
 }
 
@@ -243,8 +263,10 @@ func describeGuess(stripe int, seen dao.Sighting) error {
 	text := fmt.Sprintf("%s may have lost writes, and %s. At %s the nodes lifted %d bizs, assuming that each such node reserved max_step numbers once in segment.cover",
 		nameOf(stripe), strings.Join(unknown, ", and "), clock.Format(g.Time), g.Lifted)
 	if g.Halted > 0 {
-		text += fmt.Sprintf(". They halted %d that have series or too little room: resume each with `%s`, or, if no write was lost, all with `%s`",
-			g.Halted, biz.ResumeCommand("CODE"), nothingLostCommand(stripe))
+		text += fmt.Sprintf(". They halted %d that have series or too little room: resume each with `%s`", g.Halted, biz.ResumeCommand("CODE"))
+	}
+	if g.Halted > 0 && !g.Proved {
+		text += fmt.Sprintf(", or, if no write was lost, all with `%s`", nothingLostCommand(stripe))
 	}
 	return errors.New(text)
 }

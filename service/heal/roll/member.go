@@ -26,6 +26,7 @@ type member struct {
 	veteran  bool      // it has been admitted, and so can vouch for the database in a later life (rule V9)
 	stopping bool      // it is leaving
 	known    dao.Roll  // the latest that lacked nothing which this process knew
+	served   dao.Roll  // the latest that it was admitted under
 	beat     int64     // the revision that it wrote last
 	beatAt   time.Time // when that was
 	entered  time.Time // when it said that it is present in the open call
@@ -106,7 +107,7 @@ func (m *member) step(ctx context.Context) (wrote bool, err error) {
 		return true, m.enter(ctx, seen, edited(seen.Roll), lost)
 	}
 	m.gate.pause(errCalling)
-	if !me.Answered {
+	if !me.Answered || m.stopping != me.Stopped {
 		return m.answer(ctx, seen)
 	}
 	return m.close(ctx, seen)

@@ -44,7 +44,7 @@ func (m *member) enrol(next *dao.Roll, seen dao.Sighting) {
 		m.strike(next, seen.Now, func(member dao.Member) bool { return member.ID == oldest.ID })
 	}
 	name := strings.ToValidUTF8(m.cfg.Node[:min(len(m.cfg.Node), maxNodeName)], "")
-	next.Members = append(next.Members, dao.Member{ID: m.id, Node: name, Joined: m.nextRevision(seen)})
+	next.Members = append(next.Members, dao.Member{ID: m.id, Node: name, Joined: m.nextRevision(seen), New: next.Call != nil && m.served.Revision == 0})
 }
 
 // strike takes some members off a roll. No later write of theirs counts, but they may be stamping IDs in their windows.
@@ -53,7 +53,9 @@ func (m *member) strike(next *dao.Roll, now int64, gone func(dao.Member) bool) {
 		if !gone(member) {
 			return false
 		}
-		next.Departed = joinDeparted(next.Departed, dao.Departed{Count: next.Departed.Count + 1, Time: now, Windows: m.reach(member, now)}, now)
+		if !member.New {
+			next.Departed = joinDeparted(next.Departed, dao.Departed{Count: next.Departed.Count + 1, Time: now, Windows: m.reach(member, now)}, now)
+		}
 		return true
 	})
 }
@@ -98,7 +100,7 @@ func (m *member) serve(ctx context.Context, seen dao.Sighting) (wrote bool, err 
 	if m.gate.admission() == nil {
 		m.gate.admit(&admission{life: seen.Life, term: seen.Roll.Term, from: m.seenFrom, revision: seen.Roll.Revision})
 	}
-	m.veteran, m.findings = true, findings{}
+	m.veteran, m.served, m.findings = true, seen.Roll, findings{}
 	if m.stripe == 0 {
 		m.lost.Review(ctx)
 	}
@@ -125,7 +127,15 @@ func (m *member) join(ctx context.Context, seen dao.Sighting) error {
 	next := edited(seen.Roll)
 	wasAbsent := next.Guess != nil && slices.Contains(next.Guess.Absent, m.id)
 	if m.findings.behind && !wasAbsent { // the call took it that nothing was lost
-		return m.open(ctx, seen, false)
+		m.known = m.served
+		return m.open(ctx, seen, true)
+	}
+	if wasAbsent {
+		unseen := dao.Roll{Members: m.unknownTo(next.Guess), Departed: m.served.Departed}
+		m.strike(&unseen, seen.Now, func(dao.Member) bool { return true })
+		if err := m.holdWorkers(ctx, unseen.Departed.Windows); err != nil {
+			return err
+		}
 	}
 	next.Guess = m.excuse(next.Guess)
 	wasOn := find(&next, m.id) != nil

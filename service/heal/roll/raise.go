@@ -192,7 +192,9 @@ func (m *member) lift(ctx context.Context, found lags) error {
 
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	m.lost.Add(found.missing)
+	if m.stripe == 0 { // whose loop is the one that has them
+		m.lost.Add(found.missing)
+	}
 	in := biz.Inputs{DropToken: m.cfg.Random.Number()}
 	return m.db.ChangeAll(ctx, slices.Sorted(maps.Keys(found.rows)), func(old dao.Biz, hasRow bool) (dao.Biz, error) {
 		return biz.Apply(old, hasRow, found.rows[old.Code], in)

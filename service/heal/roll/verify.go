@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
 )
 
 // This file keeps rule V9, for nodes that start and for commands: a database on another server, or in other tables,
@@ -61,10 +63,10 @@ func Unsound(stripe int, seen dao.Sighting) error {
 	return fmt.Errorf("%s may have lost writes, and the nodes have not finished checking that; let a node run until it is ready, and try again", nameOf(stripe))
 }
 
-// Guesses lists the tokens of a roll's guesses, whether they were carried out or only begun.
+// Guesses lists the tokens of a roll's guesses that rest on no proof of a loss, whether they were carried out or only begun.
 func Guesses(roll dao.Roll) (tokens []int64) {
-	if roll.Guess != nil {
-		tokens = append(tokens, roll.Guess.Token)
+	if roll.Guess != nil && !roll.Guess.Proved {
+		tokens = append(slices.Clone(roll.Guess.Earlier), roll.Guess.Token)
 	}
 	if roll.Call != nil && roll.Call.Guess != nil {
 		tokens = append(tokens, roll.Call.Guess.Token)
@@ -81,16 +83,23 @@ func RecordLife(ctx context.Context, db dao.Rolls, random service.Random) error 
 	})
 }
 
-// ErrLossProved refuses an operator's word that nothing was lost.
-var ErrLossProved = errors.New("a node has found that the database lost writes; wait until the nodes have dealt with that")
+// CheckWhole refuses an operator's word that nothing was lost, if a node has proved otherwise.
+func CheckWhole(seen dao.Sighting) error {
+	roll := seen.Roll
+	guessed := roll.Guess != nil && roll.Guess.Proved && !IsUnverified(seen) // or else the word is about a later move
+	if guessed || (roll.Call != nil && roll.Call.Proved) {
+		return errors.New("a node has found that the database lost writes. The nodes deal with that; if they halt a biz, resume it with `" + biz.ResumeCommand("CODE") + "`")
+	}
+	return nil
+}
 
 // Vouch takes an operator's word that a database has lost nothing. Nodes may be running, so it leaves them a call to
 // close, in which they can still prove otherwise.
 func Vouch(ctx context.Context, db dao.Rolls, random service.Random) error {
 	return edit(ctx, db, func(seen dao.Sighting, revision int64) (dao.Roll, error) {
 		next := edited(seen.Roll)
-		if next.Call != nil && next.Call.Proved {
-			return next, ErrLossProved
+		if err := CheckWhole(seen); err != nil {
+			return next, err
 		}
 		next.Guess = nil
 		if next.Call != nil || !seen.Life.Is(next.Life) {
