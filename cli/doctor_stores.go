@@ -193,17 +193,17 @@ func (d *doctor) unverified(ctx context.Context, s *stores, stored dao.Settings)
 }
 
 func (d *doctor) witness(cfg *conf.Config, stored dao.Settings, header dao.Header) {
-	const check = "second record"
+	const check = "witness"
 	switch {
 	case !cfg.Segment.Enabled:
 	case !cfg.Segment.Witness && databaseOf(cfg).Local:
-		d.found(warning, check, "the witness is off, so restoring a backup can repeat IDs", "leave segment.witness out")
+		d.found(warning, check, "is off, so restoring a backup can repeat IDs", "leave segment.witness out")
 	case !cfg.Segment.Witness:
-		d.ok(check, "is the running nodes; with etcd, no restore or failover would need a command or an estimate")
+		d.ok(check, "is off, so the running nodes are the second record; with etcd, no restore or failover would need a command or an estimate")
 	case stored.Revision != 0 && (!stored.Witness || (header.Store != "" && !header.Witness)):
-		d.found(warning, check, "the witness does not vouch yet", "upgrade every node, with etcd if any has it, and without segment.witness: false; then wait for snowflake.lease_ttl")
+		d.found(warning, check, "does not vouch yet", "upgrade every node, with etcd if any has it, and without segment.witness: false; then wait for snowflake.lease_ttl")
 	default:
-		d.ok(check, "is the witness")
+		d.ok(check, "is on")
 	}
 }
 

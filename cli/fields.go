@@ -34,6 +34,7 @@ func fieldFlags(cmd *cobra.Command, creating bool) (given func() object) {
 	fields.String("max-age", "", "keep IDs that are issued further apart than this in order, such as 2s; 0s for none")
 	fields.Var(new(numberFlag), "ceiling", "the last ID")
 	fields.Var(new(numberFlag), "max-count", "the most IDs in one request; 0 for no limit")
+	fields.Var(new(numberFlag), "max-rate", "the most IDs a second that each node gives out; 0 for no limit")
 	fields.Var(new(numberFlag), "max-series", "the most series that callers can create (1,000,000 for a new biz with --series)")
 	fields.String("description", "", "up to 256 characters")
 	fields.String("mode", "", "segment, strict or redis")

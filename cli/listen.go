@@ -13,11 +13,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/idmint/idmint/service"
-
 	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/handler/resp"
 	"github.com/idmint/idmint/handler/transport"
+	"github.com/idmint/idmint/service"
 )
 
 // listeners are a node's open addresses, by their keys in the configuration.
@@ -53,13 +52,9 @@ type server interface {
 
 func (n *instance) servers(l listeners) map[net.Listener]server {
 	servers := map[net.Listener]server{}
-	limit := transport.NewLimit(n.maxConnections(), n.metrics)
+	limit := transport.NewLimit(n.maxConnections(), n.metrics, n.log)
 	for key, listener := range l {
-		refusal := transport.TooManyConnections()
-		if key == "resp.listen" {
-			refusal = resp.TooManyConnections
-		}
-		listener = n.guard(listener, limit, refusal)
+		listener = n.guard(listener, limit, key != "resp.listen")
 		switch key {
 		case "listen":
 			servers[listener] = n.api.GinServer(true, l["admin.listen"] == nil)
@@ -75,12 +70,16 @@ func (n *instance) servers(l listeners) map[net.Listener]server {
 }
 
 // guard puts a listener under the limit, and under TLS if that is on.
-func (n *instance) guard(listener net.Listener, limit *transport.Limit, refusal string) net.Listener {
+func (n *instance) guard(listener net.Listener, limit *transport.Limit, speaksHTTP bool) net.Listener {
+	refusal := resp.TooManyConnections
+	if speaksHTTP {
+		refusal = transport.TooManyConnections()
+	}
 	if n.cfg.TLS.Config == nil {
-		return limit.Apply(listener, refusal)
+		return limit.Apply(listener, refusal, speaksHTTP)
 	}
 	latest := &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return n.tls.Load(), nil }}
-	return tls.NewListener(limit.Apply(listener, ""), latest) // to tell a caller why would take a handshake
+	return tls.NewListener(limit.Apply(listener, "", speaksHTTP), latest) // to tell a caller why would take a handshake
 }
 
 // maxConnections leaves enough file descriptors for the stores, whatever callers do.

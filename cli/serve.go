@@ -157,7 +157,9 @@ func (n *instance) run(ctx context.Context, servers map[net.Listener]server, mor
 		loops.Go(func() { failed <- server.Serve(listener) })
 	}
 	loops.Go(func() { failed <- n.Run(background) })
-	loops.Go(func() { n.webhook.Run(background, n.Alarms.Active) })
+	loops.Go(func() {
+		n.webhook.Run(background, webhook.Node{Active: n.Alarms.Active, Place: n.cluster.Place, Now: n.cluster.Now})
+	})
 	for _, loop := range append(more, tuneHeap, n.tokens.Run, n.trail.Run, n.cluster.Run) {
 		loops.Go(func() { loop(background) })
 	}

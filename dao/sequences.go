@@ -75,6 +75,7 @@ type Biz struct {
 	Features    string // comma-separated names that a node must know to serve the row (rule A3)
 	Tokens      string // comma-separated HashToken values, one of which a caller must match; empty for anyone
 	MaxCount    int64  // the most IDs in one request; 0 for no limit of its own
+	MaxRate     int64  `gorm:"-"` // the most IDs a second on one node; 0 for no limit
 	Preload     bool   // reserve before the first request
 	// The most series that callers may create, and how many there are. The store keeps the count.
 	MaxSeries, SeriesCount int64
@@ -155,9 +156,9 @@ type Sequences interface {
 	// Increment is one atomic write that raises version, and returns the max_id that it wrote. It
 	// conflicts if the row is missing, or the biz or its parent is halted, deleted or of another Generation.
 	Increment(ctx context.Context, fence string, by Increment) (int64, error)
-	// AddSeries writes the first row of a series, one above its Version, and counts it in its parent. It conflicts
-	// unless the stored Version is the row's, and the parent has ParentGeneration and fewer than most series.
-	AddSeries(ctx context.Context, fence string, row Biz, most int64) error
+	// AddSeries writes the first rows of some series of one biz, each one above its Version, and counts them in it. It
+	// conflicts unless each stored Version is the row's, and the parent has ParentGeneration and room for them within most.
+	AddSeries(ctx context.Context, fence string, rows []Biz, most int64) error
 	// Change applies edit while no one else can write the row, and raises its version, its
 	// generation and the change counter. An error from edit is returned as it is, and writes nothing.
 	// Under MovedFence, it fails with ErrMoved.

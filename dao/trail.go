@@ -29,7 +29,8 @@ type EventPage struct {
 
 // Trail is the audit trail. Sequences and Tokens write it.
 type Trail interface {
-	Events(ctx context.Context, page EventPage) ([]Event, error)
+	// Events may stop its search early. Then searchedTo is not 0, and there may be more events below that number.
+	Events(ctx context.Context, page EventPage) (events []Event, searchedTo int64, err error)
 	// Prune deletes up to limit of the oldest events: those from before a time, and those beyond the newest
 	// keep. It never deletes the last, whose number the next one follows.
 	Prune(ctx context.Context, before, keep int64, limit int) (deleted int64, err error)
@@ -66,7 +67,7 @@ func digits(n int64) json.RawMessage { return value(strconv.FormatInt(n, 10)) }
 func (b Biz) values() Values {
 	return Values{
 		"max_id": digits(b.MaxID), "step": digits(b.Step), "max_step": digits(b.MaxStep), "ceiling": digits(b.Ceiling),
-		"max_count": digits(b.MaxCount), "rewound_from": digits(b.RewoundFrom), "stride": value(b.Stride), "residue": value(b.Residue),
+		"max_count": digits(b.MaxCount), "max_rate": digits(b.MaxRate), "rewound_from": digits(b.RewoundFrom), "stride": value(b.Stride), "residue": value(b.Residue),
 		"auto_step": value(b.AutoStep), "preload": value(b.Preload), "halted": value(b.Halted),
 		"description": value(b.Description), "mode": value(b.Mode), "pattern": value(b.Pattern), "timezone": value(b.Timezone),
 		"opaque_digits": value(b.OpaqueDigits), "token_count": value(len(b.TokenHashes())),

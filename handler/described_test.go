@@ -22,6 +22,7 @@ func TestEveryDescribedRouteAnswersAsDescribed(t *testing.T) {
 	n.Create(`{"biz_code":"coupon","opaque":{"digits":6},"max_count":9}`)
 	n.Create(`{"biz_code":"dated","pattern":"{yyyy}{seq:4}"}`)
 	n.Create(`{"biz_code":"doomed","stride":2,"residue":1,"tokens":["t"]}`)
+	n.Create(`{"biz_code":"shop","series":true,"max_rate":5}`)
 	n.Get("/segment/get/dated")
 	n.Get("/admin/biz/dated?usage=true")
 	coupon := n.Get("/segment/get/coupon").Field("id")
@@ -31,7 +32,8 @@ func TestEveryDescribedRouteAnswersAsDescribed(t *testing.T) {
 		"importBizs": {"/admin/import", "biz_code\nimported\n"}, "liftAll": {"/admin/lift?biz=demo&by=1&dry_run=true"},
 		"previewPattern": {"/admin/pattern?pattern=%7Byyyymm%7D%7Bseq:4%7D"}, "addToken": {"/admin/tokens", `{"name":"new","role":"viewer"}`},
 		"deleteToken": {"/admin/tokens/doomed"}, "forgetNode": {"/admin/cluster?node=gone"},
-		"leafCache": {}, "leafDB": {}, "home": {}, // the client would follow them
+		"retireSeries": {"/admin/biz/shop/retire?match=*"},
+		"leafCache":    {}, "leafDB": {}, "home": {}, // the client would follow them
 	}
 	fill := strings.NewReplacer("{biz}", "demo", "{id}", "1169786042799259000", "{key}", "k", "{file}", "main.js", "{profile}", "heap")
 	for _, route := range testnode.Described() {

@@ -43,14 +43,16 @@ func (api *API) healths(only string) map[string]service.Health {
 	return healths
 }
 
-// readiness is lenient, so that an orchestrator does not remove every node while they still hold IDs.
+// readiness is strict until each generator has served, so that a deploy stops at a node that lacks a store. Afterwards it is
+// lenient, so that an orchestrator does not remove every node while they still hold IDs.
 func (api *API) readiness(only string) admin.Readiness {
 	healths := api.healths(only)
-	var starting, serving bool
+	var starting, serving, neverServed bool
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(healths)) {
 		h := healths[name]
 		starting, serving = starting || h.Starting, serving || h.Serving
+		neverServed = neverServed || !h.HasServed
 		if h.Problem != nil {
 			problems = append(problems, name+": "+service.Detail(h.Problem))
 		}
@@ -60,7 +62,7 @@ func (api *API) readiness(only string) admin.Readiness {
 		return admin.Readiness{Status: stateDraining}
 	case starting:
 		return admin.Readiness{Status: stateStarting}
-	case !serving:
+	case !serving || neverServed:
 		return admin.Readiness{Status: stateUnavailable, Detail: detail}
 	case len(problems) > 0:
 		return admin.Readiness{Status: stateDegraded, Detail: detail}

@@ -47,7 +47,8 @@ paths:
           description: The ranges
           headers:
             Idmint-Room: {description: How many IDs lie between the last of these and the ceiling, schema: {type: integer, format: int64}}
-            Idmint-Store: {description: 'With format=text: store', schema: {type: string}}
+            Idmint-Store: {description: The identity of the deployment, schema: {type: string}}
+            Idmint-Epoch: {description: 'It changes when held ranges are outdated. HEAD gives it too, and draws nothing', schema: {type: string}}
             Idmint-Life-Ms: {description: 'With format=text: life_ms', schema: {type: integer}}
           content:
             application/json: {schema: {$ref: '#/components/schemas/Ranges'}}
@@ -315,6 +316,24 @@ paths:
       responses:
         '200': {description: The lift, content: {application/json: {schema: {$ref: '#/components/schemas/LiftReport'}}}}
         default: *problem
+  /admin/biz/{biz}/retire:
+    post:
+      operationId: retireSeries
+      summary: Stop some series from counting towards max_series. Each goes on from its count if it is named again
+      tags: [admin]
+      security: *admin
+      parameters:
+        - *biz
+        - *dryRun
+        - {name: name, in: query, description: One series, schema: *string}
+        - {name: match, in: query, description: 'Or a pattern of names, such as test-*', schema: *string}
+      responses:
+        '200':
+          description: How many series, and the first few names
+          content:
+            application/json:
+              schema: {type: object, required: [dry_run, count, names], properties: {dry_run: {type: boolean}, count: {type: integer}, names: {type: array, items: *string}}}
+        default: *problem
   /admin/workers:
     get:
       operationId: listWorkers
@@ -501,7 +520,7 @@ components:
         code:
           type: string
           enum: [invalid, unauthorized, unknown_biz, not_found, method_not_allowed, exists, exhausted, halted, too_large, internal,
-            store_unavailable, unverified, no_worker, clock_behind, clock_offline, unsupported, not_ready, forbidden]
+            store_unavailable, unverified, rate_limited, no_worker, clock_behind, clock_offline, unsupported, not_ready, forbidden]
         detail: {type: string, description: What to do}
         max_count: {type: integer, description: The biz's limit if count was above it}
         errors:
@@ -531,6 +550,7 @@ components:
         residue: *input
         tokens: {type: array, maxItems: 32, items: *string}
         max_count: *input
+        max_rate: *input
         halted: &boolean {type: boolean}
         preload: *boolean
       example: {biz_code: order, max_id: 11000, step: 1000}
@@ -559,6 +579,7 @@ components:
         residue: *integer
         token_count: *integer
         max_count: *int64
+        max_rate: *int64
         halted: *boolean
         rewound_from: *int64
         unrecovered: {type: boolean, description: 'A recovery halted it, and only a lift that names it and a number resumes it'}

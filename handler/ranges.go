@@ -1,6 +1,8 @@
 package handler
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -30,6 +32,9 @@ func (api *API) segmentRange(x transport.Exchange) error {
 		return err
 	}
 	r.Needs = biz.Plain | biz.Held
+	if err := api.describeRanges(x, r); err != nil {
+		return err
+	}
 	if x.Method() == http.MethodHead {
 		return api.issuer.Biz(r, nil)
 	}
@@ -58,10 +63,25 @@ func (api *API) segmentRange(x transport.Exchange) error {
 	return transport.SendJSON(x, view)
 }
 
+// describeRanges tells a client whether the ranges that it holds are still good (rule V11). It comes before a draw,
+// so that a change meanwhile makes new ranges look outdated, and never the reverse.
+func (api *API) describeRanges(x transport.Exchange, r biz.Request) error {
+	row, err := api.cfg.Catalog.Definition(context.Background(), r)
+	if store := api.cfg.Guard.Deployment(); store != "" {
+		x.SetHeader("Idmint-Store", []string{store})
+	}
+	if err == nil {
+		x.SetHeader("Idmint-Epoch", []string{fmt.Sprintf("%x-%x", row.DropGeneration, row.Ceiling)})
+	}
+	if errors.Is(err, service.ErrStoreUnavailable) {
+		return err
+	}
+	return nil // the draw refuses it too, and counts that
+}
+
 // sendLines is for a client with no JSON parser.
 func (v rangesView) sendLines(x transport.Exchange) {
 	x.SetHeader("Content-Type", []string{issue.TextType})
-	x.SetHeader("Idmint-Store", []string{v.Store})
 	if v.LifeMS != nil {
 		x.SetHeader("Idmint-Life-Ms", []string{strconv.FormatInt(*v.LifeMS, 10)})
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/idmint/idmint/dao"
 )
@@ -16,6 +17,7 @@ var (
 	ErrUnknownBiz       = errors.New("unknown biz")
 	ErrExists           = errors.New("the biz exists")
 	ErrExhausted        = errors.New("no IDs left")
+	ErrRateLimited      = errors.New("over the rate")
 	ErrHalted           = errors.New("the biz is halted")
 	ErrUnsupported      = errors.New("the biz needs a newer build")
 	ErrStoreUnavailable = errors.New("store unavailable")
@@ -83,3 +85,8 @@ func Detail(err error) string {
 
 // Invalid is the Failure for a request that can never succeed as it is.
 func Invalid(format string, args ...any) error { return Fail(ErrInvalid, format, args...) }
+
+// RetryAfter is the cause of a failure that will pass, and how long that takes.
+type RetryAfter time.Duration
+
+func (r RetryAfter) Error() string { return "try again in " + time.Duration(r).String() }

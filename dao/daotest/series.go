@@ -27,17 +27,19 @@ func listed(t *testing.T, db Database, page dao.Page) (all string) {
 
 func seriesAreAddedOnceAndCounted(t *testing.T, db Database) {
 	ctx, parent := t.Context(), put(t, db, "p", dao.Biz{Output: dao.Output{Series: true}})
-	oneWins(t, func(int64) error { return db.AddSeries(ctx, fence, seriesOf(parent, "a"), 9) })
-	oneWins(t, func(i int64) error { return db.AddSeries(ctx, fence, seriesOf(parent, fmt.Sprint("b", i)), 2) })
-	fails(t, "under another fence", db.AddSeries(ctx, "other", seriesOf(parent, "c"), 9), dao.ErrConflict)
+	oneWins(t, func(int64) error { return db.AddSeries(ctx, fence, []dao.Biz{seriesOf(parent, "a")}, 9) })
+	oneWins(t, func(i int64) error {
+		return db.AddSeries(ctx, fence, []dao.Biz{seriesOf(parent, fmt.Sprint("b", i))}, 2)
+	})
+	fails(t, "under another fence", db.AddSeries(ctx, "other", []dao.Biz{seriesOf(parent, "c")}, 9), dao.ErrConflict)
 
 	lost, again := put(t, db, "p:lost", dao.Biz{Deleted: true}), seriesOf(parent, "lost")
-	fails(t, "over a tombstone that was not read", db.AddSeries(ctx, fence, again, 9), dao.ErrConflict)
+	fails(t, "over a tombstone that was not read", db.AddSeries(ctx, fence, []dao.Biz{again}, 9), dao.ErrConflict)
 	again.Version = lost.Version
-	ok(t, db.AddSeries(ctx, fence, again, 9))
+	ok(t, db.AddSeries(ctx, fence, []dao.Biz{again}, 9))
 	put(t, db, "p:imported", seriesOf(parent, "imported"))
 	put(t, db, "p", dao.Biz{Output: dao.Output{Series: true}})
-	fails(t, "after a change of the parent", db.AddSeries(ctx, fence, seriesOf(parent, "c"), 9), dao.ErrConflict)
+	fails(t, "after a change of the parent", db.AddSeries(ctx, fence, []dao.Biz{seriesOf(parent, "c")}, 9), dao.ErrConflict)
 
 	same(t, "a list", listed(t, db, dao.Page{}), "p=4 ")
 	same(t, "a list of series", listed(t, db, dao.Page{Parent: "p", After: "p:c"}), "p:imported=0 p:lost=0 ")
@@ -47,7 +49,7 @@ func seriesAreAddedOnceAndCounted(t *testing.T, db Database) {
 func aSeriesIsWrittenOnlyUnderItsParent(t *testing.T, db Database) {
 	ctx, parent := t.Context(), put(t, db, "p", dao.Biz{Output: dao.Output{Series: true}})
 	row := seriesOf(parent, "a")
-	ok(t, db.AddSeries(ctx, fence, row, 9))
+	ok(t, db.AddSeries(ctx, fence, []dao.Biz{row}, 9))
 	own, period := row.Counter, row.Counter
 	own.Version, period.Period = 0, "2026"
 	for _, c := range []dao.Counter{own, period} {

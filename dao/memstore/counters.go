@@ -99,21 +99,26 @@ func (s *Store) parentChanged(c dao.Counter) bool {
 }
 
 // AddSeries implements dao.Sequences.
-func (s *Store) AddSeries(_ context.Context, fence string, row dao.Biz, most int64) error {
+func (s *Store) AddSeries(_ context.Context, fence string, rows []dao.Biz, most int64) error {
 	defer s.lock()()
-	full := s.tables.bizs[row.Parent].SeriesCount >= most
-	if s.counter(row.Code, "").Version != row.Version || s.parentChanged(row.Counter) || full || s.bars(fence) {
+	full := s.tables.bizs[rows[0].Parent].SeriesCount+int64(len(rows)) > most
+	changed := func(row dao.Biz) bool {
+		return s.counter(row.Code, "").Version != row.Version || s.parentChanged(row.Counter)
+	}
+	if slices.ContainsFunc(rows, changed) || full || s.bars(fence) {
 		return dao.ErrConflict
 	}
-	row.Version, row.ParentGeneration, row.UpdateTime = row.Version+1, 0, time.Now().UTC()
-	s.tables.bizs[row.Code] = row
-	s.countSeries(row.Parent)
+	for _, row := range rows {
+		row.Version, row.ParentGeneration, row.UpdateTime = row.Version+1, 0, time.Now().UTC()
+		s.tables.bizs[row.Code] = row
+		s.countSeries(row.Parent, 1)
+	}
 	return nil
 }
 
-func (s *Store) countSeries(code string) {
+func (s *Store) countSeries(code string, by int64) {
 	if parent, found := s.tables.bizs[code]; found {
-		parent.SeriesCount, parent.Version = parent.SeriesCount+1, parent.Version+1
+		parent.SeriesCount, parent.Version = parent.SeriesCount+by, parent.Version+1
 		s.tables.bizs[code] = parent
 	}
 }

@@ -214,7 +214,8 @@ func (s *Store) change(code string, edit dao.Edit) (dao.Biz, error) {
 	row.SeriesCount, row.ParentGeneration = old.SeriesCount, 0
 	s.tables.bizs[code] = row
 	if row.Parent != old.Parent {
-		s.countSeries(row.Parent)
+		s.countSeries(row.Parent, 1)
+		s.countSeries(old.Parent, -1)
 	}
 	s.tables.changes = append(s.tables.changes, change{dao.Mark{Number: int64(len(s.tables.changes)), Token: s.newMark()}, code})
 	return row, nil

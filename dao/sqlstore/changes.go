@@ -163,8 +163,10 @@ func (s *Store) editRows(tx *gorm.DB, codes []string, edit dao.Edit) error {
 		next.Code, next.Version, next.Generation = code, old.Version+1, old.Generation+1
 		if next.Parent != old.Parent {
 			born[next.Parent]++
+			born[old.Parent]--
 		}
 		events = append(events, dao.BizEvent(tx.Statement.Context, old, found, next))
+		next.Features = packedFeatures(next)
 		if found {
 			changed = append(changed, sequence{code, next})
 		} else {

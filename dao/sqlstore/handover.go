@@ -16,7 +16,7 @@ func (s *Store) HandOver(ctx context.Context, target *Store) error {
 	if err != nil {
 		return err
 	}
-	events, err := s.Events(ctx, dao.EventPage{Tokens: true, Limit: 1})
+	events, _, err := s.Events(ctx, dao.EventPage{Tokens: true, Limit: 1})
 	if err != nil || len(tokens)+len(events) == 0 {
 		return err
 	}

@@ -29,7 +29,7 @@ func (r sequence) biz() dao.Biz {
 	r.UpdateTime = r.UpdateTime.UTC()
 	// A row may have auto_step and a max_step of its own. Then max_step holds.
 	r.AutoStep = r.AutoStep && r.MaxStep == max(dao.DefaultMaxStep, r.Step)
-	return r.Biz
+	return unpackOptions(r.Biz)
 }
 
 func (s *Store) find(ctx context.Context, scope func(*gorm.DB) *gorm.DB) ([]dao.Biz, error) {

@@ -32,24 +32,26 @@ func ofParent(query *gorm.DB, page dao.Page) *gorm.DB {
 }
 
 // AddSeries implements dao.Sequences. It locks the parent last, since every new series needs that row.
-func (s *Store) AddSeries(ctx context.Context, fence string, row dao.Biz, most int64) error {
-	columns := map[string]any{
-		"biz_code": row.Code, "parent": row.Parent, "series": true, "features": row.Features, "pattern": row.Pattern, "timezone": row.Timezone,
-		"max_id": row.MaxID, "floor": row.Floor, "floor_time": row.FloorTime, "step": row.Step, "max_step": row.MaxStep, "ceiling": row.Ceiling,
-		"description": "", "tokens": "", "max_count": 0, "preload": false, "halted": false, // which the tombstone of a plain biz may have
-		"mode": row.Mode, "deleted": false, "version": row.Version + 1, "update_time": gorm.Expr(s.engine.Now),
-	}
-	count := Statement{countInParent, []any{1, row.Parent}}.And("generation = ? AND NOT deleted AND series_count < ?", row.ParentGeneration, most)
+func (s *Store) AddSeries(ctx context.Context, fence string, rows []dao.Biz, most int64) error {
+	count := Statement{countInParent, []any{len(rows), rows[0].Parent}}.
+		And("generation = ? AND NOT deleted AND series_count <= ?", rows[0].ParentGeneration, most-int64(len(rows)))
 	count = s.fenced(count, deploymentRow, fence)
 	err := s.transaction(ctx, func(tx *gorm.DB) error {
-		written := tx.Table("idmint_sequence")
-		if row.Version == dao.Absent {
-			written = written.Create(maps.Clone(columns))
-		} else {
-			written = written.Where("biz_code = ? AND version = ?", row.Code, row.Version).Updates(columns)
+		var added []map[string]any
+		for _, row := range rows {
+			if row.Version == dao.Absent {
+				added = append(added, s.seriesColumns(row))
+				continue
+			}
+			over := tx.Table("idmint_sequence").Where("biz_code = ? AND version = ?", row.Code, row.Version)
+			if err := oneRow(over.Updates(s.seriesColumns(row))); err != nil {
+				return err
+			}
 		}
-		if err := oneRow(written); err != nil {
-			return err
+		if len(added) > 0 {
+			if err := tx.Table("idmint_sequence").Create(added).Error; err != nil {
+				return err
+			}
 		}
 		return oneRow(tx.Exec(count.Text, count.Args...))
 	})
@@ -57,6 +59,15 @@ func (s *Store) AddSeries(ctx context.Context, fence string, row dao.Biz, most i
 		return dao.ErrConflict
 	}
 	return s.failWrite("add a series", err)
+}
+
+func (s *Store) seriesColumns(row dao.Biz) map[string]any {
+	return map[string]any{
+		"biz_code": row.Code, "parent": row.Parent, "series": true, "features": packedFeatures(row), "pattern": row.Pattern, "timezone": row.Timezone,
+		"max_id": row.MaxID, "floor": row.Floor, "floor_time": row.FloorTime, "step": row.Step, "max_step": row.MaxStep, "ceiling": row.Ceiling,
+		"description": "", "tokens": "", "max_count": 0, "preload": false, "halted": false, // which the tombstone of a plain biz may have
+		"mode": row.Mode, "deleted": false, "version": row.Version + 1, "update_time": gorm.Expr(s.engine.Now),
+	}
 }
 
 func oneRow(result *gorm.DB) error {
@@ -69,6 +80,9 @@ func oneRow(result *gorm.DB) error {
 // countSeries adds to the counts of some parents.
 func countSeries(tx *gorm.DB, born map[string]int64) error {
 	for _, parent := range slices.Sorted(maps.Keys(born)) {
+		if parent == "" {
+			continue
+		}
 		if err := tx.Exec(countInParent, born[parent], parent).Error; err != nil {
 			return err
 		}

@@ -1,7 +1,11 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 
@@ -46,28 +50,52 @@ func (s *Store) record(tx *gorm.DB, events ...dao.Event) error {
 	return err
 }
 
+// No index gives the events of a prefix in order. So a page of one reads at most this many: all that the prefix has,
+// if they are fewer, and otherwise a stretch of the whole trail.
+const maxScanned = 5000
+
 // Events implements dao.Trail.
-func (s *Store) Events(ctx context.Context, page dao.EventPage) ([]dao.Event, error) {
+func (s *Store) Events(ctx context.Context, page dao.EventPage) (_ []dao.Event, searchedTo int64, err error) {
 	var rows []event
-	selected := func(db *gorm.DB) error {
-		query := Beginning(db, "biz_code", page.Prefix).Order("number DESC").Limit(page.Limit)
-		if page.Before != 0 {
-			query = query.Where("number < ?", page.Before)
-		}
-		if page.Biz != "" {
+	selected := func(db *gorm.DB) (err error) {
+		query := db.Order("number DESC").Limit(page.Limit).Where("number < ?", cmp.Or(page.Before, math.MaxInt64))
+		switch {
+		case page.Biz != "" && !strings.HasPrefix(page.Biz, page.Prefix):
+			return nil
+		case page.Biz != "":
 			query = query.Where("biz_code = ?", page.Biz)
+		case page.Prefix != "":
+			query, searchedTo, err = s.ofPrefix(db, query, page)
 		}
 		if !page.Tokens {
 			query = query.Where("token = ''")
 		}
-		return query.Find(&rows).Error
+		return cmp.Or(err, query.Find(&rows).Error)
 	}
-	err := s.Fail("read the audit trail", s.Read(ctx, selected))
+	err = s.Fail("read the audit trail", s.Read(ctx, selected))
 	events := make([]dao.Event, len(rows))
 	for i, r := range rows {
 		events[i] = dao.Event{Number: r.Number, Time: r.TimeMS, Actor: r.Actor, Action: r.Action, Biz: r.BizCode, Token: r.Token, Before: r.OldValues, After: r.NewValues}
 	}
-	return events, err
+	return events, searchedTo, err
+}
+
+func (s *Store) ofPrefix(db, query *gorm.DB, page dao.EventPage) (_ *gorm.DB, searchedTo int64, err error) {
+	var numbers []int64
+	err = Beginning(db.Table("idmint_audit"), "biz_code", page.Prefix).Order("biz_code, number").Limit(maxScanned).Pluck("number", &numbers).Error
+	if err != nil || len(numbers) < maxScanned {
+		before := cmp.Or(page.Before, math.MaxInt64)
+		numbers = slices.DeleteFunc(numbers, func(n int64) bool { return n >= before })
+		slices.Sort(numbers)
+		return query.Where("number IN ?", numbers[max(len(numbers)-page.Limit, 0):]), 0, err
+	}
+	var first, last int64
+	err = db.Raw("SELECT (SELECT MIN(number) FROM idmint_audit), (SELECT MAX(number) FROM idmint_audit)").Row().Scan(&first, &last)
+	from := min(cmp.Or(page.Before, math.MaxInt64), last+1) - maxScanned
+	if from > first {
+		searchedTo = from
+	}
+	return Beginning(query.Table("idmint_audit"+s.engine.ByKey).Where("number >= ?", from), "biz_code", page.Prefix), searchedTo, err
 }
 
 // Prune implements dao.Trail.

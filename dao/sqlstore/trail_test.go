@@ -30,7 +30,7 @@ func withStep(code string, step int64) func(dao.Biz, bool) (dao.Biz, error) {
 func trailOf(t *testing.T, store *sqlstore.Store, page dao.EventPage) string {
 	t.Helper()
 	page.Limit = 100
-	events, err := store.Events(t.Context(), page)
+	events, _, err := store.Events(t.Context(), page)
 	must(t, err)
 	var lines []string
 	for _, e := range events {
@@ -106,5 +106,34 @@ func TestTokensAndTheTrailAreHandedOver(t *testing.T) {
 		must(t, err)
 		check.Is(t, "the tokens", fmt.Sprint(tokens), fmt.Sprint([]dao.Token{kept}))
 		check.Is(t, "the trail", trailOf(t, target, dao.EventPage{Tokens: true}), "3 idmint token_delete gone >; 2 idmint token_create gone >; 1 idmint token_create kept >")
+	})
+}
+
+func TestAPageOfAPrefixSearchesABoundedStretch(t *testing.T) {
+	eachEngine(t, func(t *testing.T, newPlace func(*testing.T) place) {
+		store := withTrail(t, newPlace(t))
+		var events []dao.Event
+		for i := range 12_000 {
+			events = append(events, dao.Event{Biz: map[bool]string{true: "old.a", false: "new.a"}[i < 6000], Before: dao.Values{}, After: dao.Values{}})
+		}
+		events[0].Biz = "rare.a"
+		must(t, store.Record(store.DB(t.Context()), events...))
+		for prefix, want := range map[string]string{"rare.": "[1] at once", "new.": "[12000 11999] at once", "old.": "[6000 5999] later"} {
+			page, when := dao.EventPage{Prefix: prefix, Limit: 2}, "at once"
+			found, searchedTo, err := store.Events(t.Context(), page)
+			must(t, err)
+			if len(found) == 0 {
+				page.Before, when = searchedTo, "later"
+				found, _, err = store.Events(t.Context(), page)
+				must(t, err)
+			}
+			var numbers []int64
+			for _, e := range found {
+				numbers = append(numbers, e.Number)
+			}
+			if got := fmt.Sprint(numbers, " ", when); got != want {
+				t.Errorf("the events of %s are %s, want %s", prefix, got, want)
+			}
+		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/idmint/idmint/handler/transport"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/access"
+	"github.com/idmint/idmint/service/admin"
 	"github.com/idmint/idmint/service/audit"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/cluster"
@@ -66,6 +67,7 @@ func Add(s *transport.GinServer, cfg Config, readiness func() Readiness) {
 		add(access.Editor, http.MethodDelete, "/biz/:biz", a.deleteBiz)
 		add(access.Viewer, http.MethodGet, "/biz/:biz/decode/:id", a.decodeOpaque)
 		add(access.Viewer, http.MethodGet, "/biz/:biz/outlook", a.outlook)
+		add(access.Admin, http.MethodPost, "/biz/:biz/retire", a.oneAtATime(a.retireSeries))
 		add(access.Viewer, http.MethodGet, "/pattern", previewPattern)
 		add(access.Editor, http.MethodPost, "/import", a.oneAtATime(a.importBizs))
 		add(access.Viewer, http.MethodGet, "/export", a.exportBizs)
@@ -94,7 +96,11 @@ func (a *routes) admit(c *gin.Context, role access.Role) error {
 		return err
 	}
 	c.Set(callerKey{}, p)
-	c.Request = c.Request.WithContext(dao.WithActor(c.Request.Context(), p.Name))
+	ctx := dao.WithActor(c.Request.Context(), p.Name)
+	if !p.Is(access.Admin) {
+		ctx = admin.ByTeam(ctx)
+	}
+	c.Request = c.Request.WithContext(ctx)
 	if code, named := c.Params.Get("biz"); named {
 		return a.reach(c, code)
 	}

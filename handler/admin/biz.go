@@ -38,6 +38,7 @@ type bizView struct {
 	Residue     int64      `json:"residue,omitempty"`
 	TokenCount  int        `json:"token_count,omitempty"`
 	MaxCount    int64      `json:"max_count,string,omitempty"`
+	MaxRate     int64      `json:"max_rate,string,omitempty"`
 	Halted      bool       `json:"halted"`
 	RewoundFrom int64      `json:"rewound_from,string,omitempty"`
 	Unrecovered bool       `json:"unrecovered,omitempty"`
@@ -70,7 +71,7 @@ func (a *routes) viewBiz(row dao.Biz, usage bool) bizView {
 		Code: row.Code, Parent: row.Parent, MaxID: a.Admin.MaxID(row), Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom, Unrecovered: biz.Unrecovered(row),
 		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: opaqueView{row.OpaqueDigits},
-		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, TokenCount: len(row.TokenHashes()), Preload: row.Preload,
+		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, MaxRate: row.MaxRate, TokenCount: len(row.TokenHashes()), Preload: row.Preload,
 		Version: row.Version, UpdateTime: clock.Format(row.UpdateTime.UnixMilli()), AutoStep: row.AutoStep,
 	}
 	if row.MaxAgeMS != 0 {

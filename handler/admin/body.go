@@ -41,6 +41,7 @@ func (b *bizBody) fields() map[string]func(json.RawMessage) error {
 		"pattern":     into(&b.Pattern, "a string"),
 		"timezone":    into(&b.Timezone, "a string"),
 		"max_count":   intoInt(&b.MaxCount),
+		"max_rate":    intoInt(&b.MaxRate),
 		"series":      into(&b.Series, "true or false"),
 		"max_series":  intoInt(&b.MaxSeries),
 		"tokens":      into(&b.Tokens, "a list of strings"),

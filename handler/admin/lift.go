@@ -23,10 +23,7 @@ func (a *routes) lift(c *gin.Context) error {
 	var dryRun, endFloor, resume, lostStripes bool
 	atLeast := int64(-1)
 	err := parseOptions(c, options{
-		"biz": func(_, text string) error {
-			code = text
-			return nil
-		},
+		"biz":          verbatim(&code),
 		"by":           between(&by, 1, 1<<62),
 		"at_least":     between(&atLeast, 0, math.MaxInt64),
 		"end_floor":    flag(&endFloor),

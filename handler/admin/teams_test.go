@@ -35,6 +35,7 @@ var rights = map[string]struct {
 	"deleteBiz":      {"editor", []string{"/admin/biz/@doomed"}},
 	"importBizs":     {"editor", []string{"/admin/import biz_code,step\n@order,7", "/admin/import?dry_run=true biz_code,step\npay.order,7\n@order,8"}},
 	"liftAll":        {"editor", []string{"/admin/lift?biz=@order&by=1"}},
+	"retireSeries":   {"admin", []string{"/admin/biz/@order/retire?match=*"}},
 	"acceptClock":    {"admin", []string{"/admin/clock/accept"}},
 	"forgetNode":     {"admin", []string{"/admin/cluster?node=gone"}},
 	"profile":        {"admin", []string{"/admin/pprof/heap"}},
@@ -170,4 +171,44 @@ func TestMinutesForMonthsAreRefusedOnlyForANewCode(t *testing.T) {
 	n.Expect(200, "PATCH", "/admin/biz/old", `{"step":5}`)
 	n.Expect(204, "DELETE", "/admin/biz/old", "")
 	n.Create(`{"biz_code":"old","pattern":"{yyyymmdd}{seq:4}"}`)
+}
+
+func TestOnlyAnAdminLoosensWhatAnAdminHasSet(t *testing.T) {
+	n := twoTeams(t)
+	for _, limit := range []string{"max_count", "max_rate", "max_series"} {
+		code := "pay." + limit
+		set := func(role string, value int) int {
+			return n.as(role, "PATCH", fmt.Sprintf(`/admin/biz/%s {%q:%d}`, code, limit, value), "").Status
+		}
+		create := func(fields string) testbed.Answer {
+			return n.as("editor", "POST", fmt.Sprintf(`/admin/biz {"biz_code":%q,"series":true%s}`, code, fields), "")
+		}
+		n.tokens["admin"] = testbed.Token
+		check.OK(t, create(fmt.Sprintf(`,%q:10`, limit)).Is(201, ""))
+		check.Is(t, "a team loosens its own "+limit, set("editor", 20), 200)
+		check.Is(t, "an admin sets it", set("admin", 15), 200)
+		check.Is(t, "the team tightens that", set("editor", 12), 200)
+		check.Is(t, "the team loosens that", set("editor", 13), 403)
+		if limit != "max_series" {
+			check.Is(t, "the team removes it", set("editor", 0), 403)
+		}
+		check.Has(t, n.as("editor", "POST", fmt.Sprintf("/admin/import biz_code,%s\n%s,99", limit, code), "").Body, "only an admin")
+		check.OK(t, n.as("editor", "DELETE", "/admin/biz/"+code, "").Is(204, ""))
+		check.Is(t, "the limit once it is created again", create("").Field(limit), "12")
+		check.Is(t, "an admin loosens it", set("admin", 99), 200)
+	}
+}
+
+func TestACeilingBeyondTheDigitsIsRefused(t *testing.T) {
+	n := testnode.Start(t, testnode.Gin)
+	for _, output := range []string{`"pattern":"{seq:6}"`, `"opaque":{"digits":6}`} {
+		code := output[1:4]
+		n.Create(fmt.Sprintf(`{"biz_code":%q,%s}`, code, output))
+		for _, ceiling := range []string{"5000000", "9223372036854775807"} {
+			check.Has(t, n.Expect(400, "PATCH", "/admin/biz/"+code, `{"ceiling":`+ceiling+`}`).Body, "fixed width")
+		}
+		for _, fields := range []string{`"ceiling":9223372036854775807,"step":5`, `"ceiling":500`, `"ceiling":9223372036854775807`} {
+			n.Expect(200, "PATCH", "/admin/biz/"+code, "{"+fields+"}")
+		}
+	}
 }

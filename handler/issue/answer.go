@@ -4,6 +4,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 )
 
@@ -12,6 +13,13 @@ import (
 const chunkSize = 64 << 10
 
 const maxPooledRanges = 1024
+
+// An ID with a format, above all an opaque one, takes up to a hundred times as long to write as a plain one. So lists of over
+// costlyCount take turns, each for a piece, on half of the cores, and other requests do not queue behind them.
+const (
+	costlyCount = 200
+	pieceSize   = 4 << 10
+)
 
 // Shape is the text around and between the IDs of an answer. Each is made once, so that an answer
 // allocates nothing for it.
@@ -34,6 +42,7 @@ func Text(between, end string) *Shape { return &Shape{[]string{TextType}, "", be
 // answer is the reusable memory of one request. It reads as the text of its batch, which that uses up.
 type answer struct {
 	pool   *sync.Pool
+	turns  chan struct{}
 	batch  service.Batch
 	shape  *Shape
 	done   int // ranges of the batch that have been encoded
@@ -55,11 +64,11 @@ func (a *answer) begin() (whole bool) {
 }
 
 func (a *answer) encode(before string) {
-	chunk := a.chunk[:0]
+	chunk, costly := a.chunk[:0], a.isCostly()
 	for ; a.done < len(a.batch.Ranges) && len(chunk) < chunkSize; before = a.shape.between {
 		r := &a.batch.Ranges[a.done]
 		var n int64
-		chunk, n = a.batch.AppendRange(append(chunk, before...), *r, a.shape.between, chunkSize)
+		chunk, n = a.appendRange(append(chunk, before...), *r, costly)
 		if n == r.Len() {
 			a.done++
 		} else {
@@ -70,6 +79,23 @@ func (a *answer) encode(before string) {
 		chunk = append(chunk, a.shape.close...)
 	}
 	a.chunk, a.unread = chunk, chunk
+}
+
+func (a *answer) isCostly() bool {
+	if a.batch.Format == nil {
+		return false
+	}
+	ids, _ := a.batch.Size()
+	return ids > costlyCount
+}
+
+func (a *answer) appendRange(chunk []byte, r dao.Range, costly bool) ([]byte, int64) {
+	if !costly {
+		return a.batch.AppendRange(chunk, r, a.shape.between, chunkSize)
+	}
+	a.turns <- struct{}{}
+	defer func() { <-a.turns }()
+	return a.batch.AppendRange(chunk, r, a.shape.between, min(len(chunk)+pieceSize, chunkSize))
 }
 
 func (a *answer) Read(p []byte) (int, error) {

@@ -9,6 +9,7 @@ package issue
 import (
 	"context"
 	"net/http"
+	"runtime"
 	"sync"
 
 	"github.com/idmint/idmint/handler/metrics"
@@ -34,6 +35,8 @@ type Issuer struct {
 	Metrics *metrics.Metrics
 
 	answers sync.Pool
+	turns   chan struct{} // to write a large list of IDs that have a format
+	once    sync.Once
 }
 
 // Biz draws from a biz.
@@ -67,7 +70,8 @@ func (i *Issuer) Send(x transport.Exchange, shape *Shape, many bool, draw func(*
 	}
 	a, pooled := i.answers.Get().(*answer)
 	if !pooled {
-		a = &answer{pool: &i.answers}
+		i.once.Do(func() { i.turns = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)) })
+		a = &answer{pool: &i.answers, turns: i.turns}
 	}
 	a.batch.Reset()
 	a.shape = shape

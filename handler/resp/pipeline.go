@@ -79,7 +79,7 @@ func (s *Server) drawTogether(ctx context.Context, group []*increment) {
 	if all.Count <= maxIncrement {
 		err = s.catalog.Draw(ctx, all, &batch)
 	}
-	apart := len(group) > 1 && (errors.Is(err, service.ErrInvalid) || errors.Is(err, service.ErrExhausted))
+	apart := len(group) > 1 && (errors.Is(err, service.ErrInvalid) || errors.Is(err, service.ErrExhausted) || errors.Is(err, service.ErrRateLimited))
 	for k, i := range group {
 		switch {
 		case apart:

@@ -6,6 +6,7 @@ package resp
 
 import (
 	"context"
+	"math"
 	"net"
 	"time"
 
@@ -20,8 +21,8 @@ import (
 
 // Limits.
 const (
-	maxConnections = 10_000
-	maxBuffer      = 16 << 10 // for one command, and for answers before they are sent
+	maxConnections = math.MaxInt32 // max_connections is what bounds them
+	maxBuffer      = 16 << 10      // for one command, and for answers before they are sent
 	stallTimeout   = 10 * time.Second
 	idleTimeout    = time.Hour // pools keep idle connections, and some fail on a closed one
 )

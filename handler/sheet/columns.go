@@ -151,6 +151,7 @@ func columns() []column {
 		}},
 		truth("series", func(d *draft, v bool) { d.Series = &v }, func(b dao.Biz) bool { return b.Series }),
 		count("max_series", func(d *draft, n int) { d.MaxSeries = new(int64(n)) }, func(b dao.Biz) int { return int(b.MaxSeries) }),
+		number("max_rate", func(d *draft) **int64 { return &d.MaxRate }, func(b dao.Biz) int64 { return b.MaxRate }, never),
 		word("parent", func(d *draft, s string) { d.Parent = norm.NFC.String(s) }, func(b dao.Biz) string { return b.Parent }),
 		// These are in idmint's own table, and in the admin API's list.
 		{name: "max_age_ms", kind: numeric, read: func(d *draft, text string) error {

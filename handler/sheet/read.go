@@ -35,10 +35,12 @@ var (
 
 // reader gathers the rows of one file.
 type reader struct {
-	rows    []biz.Row
-	periods int
-	notes   []string
-	errs    biz.LineErrors
+	rows           []biz.Row
+	count, periods int
+	// A large file is first only counted, so that refusing it takes no memory for its rows.
+	onlyCounts, tooMany bool
+	notes               []string
+	errs                biz.LineErrors
 
 	names   []string // of the last row, for matchAgain
 	columns []*column
@@ -48,11 +50,23 @@ type reader struct {
 // a byte order mark overrides. The notes say what Read assumed or left out. With biz.LineErrors,
 // it still returns the rows that it could read, so that they can be checked too.
 func Read(raw []byte, encoding string) (rows []biz.Row, notes []string, err error) {
-	var r reader
 	content, err := decode(raw, encoding)
 	if err != nil {
 		return nil, nil, err
 	}
+	if strings.Count(content, "\n") > maxBizs || strings.Count(content, "\r") > maxBizs || strings.Count(content, "{") > maxBizs {
+		trial := reader{onlyCounts: true}
+		trial.read(content)
+		if trial.tooMany {
+			return nil, nil, trial.errs.Err()
+		}
+	}
+	var r reader
+	r.read(content)
+	return r.rows, r.notes, r.errs.Err()
+}
+
+func (r *reader) read(content string) {
 	start, head := strings.TrimLeft(content, " \t\r\n["), content[:min(len(content), maxRowBytes)]
 	switch {
 	case strings.HasPrefix(start, "{") || strings.HasPrefix(start, "]"):
@@ -64,7 +78,6 @@ func Read(raw []byte, encoding string) (rows []biz.Row, notes []string, err erro
 	default:
 		r.readTable(content)
 	}
-	return r.rows, r.notes, r.errs.Err()
 }
 
 // howToName ends each refusal of a file's encoding.
@@ -125,15 +138,18 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 	}
 	if row.deleted {
 		r.note("Rows that are marked as deleted were left out.")
-	} else {
+		return len(r.errs) < biz.MaxListed
+	}
+	r.count++
+	if !r.onlyCounts {
 		r.rows = append(r.rows, row.Row)
 	}
 	if row.Period != "" {
 		r.periods++
 	}
-	if len(r.rows) > maxRows || len(r.rows)-r.periods > maxBizs {
+	if r.count > maxRows || r.count-r.periods > maxBizs {
 		r.errs.Add(line, fmt.Sprintf("a file may have %d rows, of which %d may be bizs; split it. `idmint biz import` splits an export by itself", maxRows, maxBizs))
-		r.rows = nil
+		r.rows, r.tooMany = nil, true
 		return false
 	}
 	return len(r.errs) < biz.MaxListed

@@ -68,8 +68,8 @@ func (t routes) endpoint(serve func(transport.Exchange, biz.Request, url.Values)
 		// Tinyid knows a type only through its tokens.
 		unlisted := errors.Is(err, service.ErrUnknownBiz) && t.issuer.Catalog.Table().Dialect == dao.DialectTinyid
 		switch {
-		case err == nil:
-			return nil
+		case err == nil || errors.Is(err, service.ErrRateLimited): // Tinyid's client takes any other status for a failure
+			return err
 		case !t.enveloped:
 			sendText(x, nil)
 		case unlisted || errors.Is(err, service.ErrUnauthorized):

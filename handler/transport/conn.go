@@ -74,6 +74,9 @@ type conn struct {
 	buffers  *sync.Pool    // of *[]byte
 	step     atomic.Uint64 // grows with each change of phase. Modulo phases, it is the phase
 
+	spare    *places // nil unless it has a spare place
+	screened bool    // its first request has been looked at
+
 	mu    sync.Mutex
 	timer *time.Timer // nil once closed
 	seen  uint64
@@ -87,7 +90,7 @@ type conn struct {
 type connKey struct{}
 
 func newConn(raw net.Conn, t *atomic.Pointer[timeouts], buffers *sync.Pool) *conn {
-	c := &conn{Conn: raw, timeouts: t, buffers: buffers}
+	c := &conn{Conn: raw, timeouts: t, buffers: buffers, spare: sparePlaceOf(raw)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer = time.AfterFunc(watchEvery, c.watch)
@@ -136,8 +139,15 @@ func (c *conn) CloseWrite() error {
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if n > 0 && c.step.Load()%phases == idle {
+	begins := n > 0 && c.step.Load()%phases == idle
+	if begins {
 		c.enter(reading)
+	}
+	if c.spare != nil && n > 0 && (begins || !c.screened) {
+		c.screened = true
+		if err := c.screen(p[:n]); err != nil {
+			return 0, err
+		}
 	}
 	return n, err
 }

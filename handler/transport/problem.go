@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -59,6 +61,7 @@ func ToProblem(err error) Problem {
 		{service.ErrExists, http.StatusConflict, "exists"},
 		{service.ErrExhausted, http.StatusConflict, "exhausted"},
 		{service.ErrHalted, http.StatusConflict, "halted"},
+		{service.ErrRateLimited, http.StatusTooManyRequests, "rate_limited"},
 		{errTooLarge, http.StatusRequestEntityTooLarge, "too_large"},
 		{service.ErrNoWorker, http.StatusServiceUnavailable, "no_worker"},
 		{service.ErrClockBehind, http.StatusServiceUnavailable, "clock_behind"},
@@ -93,6 +96,9 @@ func (m *Middleware) writeProblem(x Exchange, route string, err error) (code str
 	switch p.Status {
 	case http.StatusServiceUnavailable:
 		x.SetHeader("Retry-After", []string{"1"})
+	case http.StatusTooManyRequests:
+		wait, _ := errors.AsType[service.RetryAfter](err)
+		x.SetHeader("Retry-After", []string{fmt.Sprint(max(math.Ceil(time.Duration(wait).Seconds()), 1))})
 	case http.StatusUnauthorized:
 		x.SetHeader("Www-Authenticate", []string{"Bearer"})
 	}

@@ -18,6 +18,9 @@ func ReadBytes(x Exchange, limit int64) ([]byte, error) {
 	if x.Body() == nil {
 		return nil, nil
 	}
+	if declared, _ := strconv.ParseInt(x.Header("Content-Length"), 10, 64); declared > limit {
+		return nil, tooLarge(limit)
+	}
 	raw, err := io.ReadAll(io.LimitReader(x.Body(), limit+1))
 	switch {
 	case int64(len(raw)) > limit:

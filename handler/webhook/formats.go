@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	chatPause   = 3 * time.Second  // DingTalk and WeCom take 20 messages a minute
 	maxChatText = 1900             // bytes; WeCom takes 2048
 	remindEvery = 30 * time.Second // well within Alertmanager's resolve_timeout
 )
@@ -18,9 +17,9 @@ const (
 // format is what one kind of receiver takes.
 type format struct {
 	body    func([]alarm.Alarm) ([]byte, error)
-	pause   time.Duration // between two posts. What arrives meanwhile goes in one
-	forgets bool          // an alarm ends there unless it is sent again
-	path    string        // for a URL that has none
+	chat    bool   // nodes take turns, and all that waits goes in one post
+	forgets bool   // an alarm ends there unless it is sent again
+	path    string // for a URL that has none
 }
 
 func formatOf(name string) format {
@@ -40,18 +39,23 @@ func formatOf(name string) format {
 // noTags keeps users' text from mentioning people, where a service has no way to escape a tag.
 func noTags() *strings.Replacer { return strings.NewReplacer("<", "‹", ">", "›") }
 
-// chat puts a line for each alarm into a JSON template. Each begins with idmint, which can be a robot's keyword.
+// chat puts a line for each kind of alarm into a JSON template. Each begins with idmint, which can be a robot's keyword.
 func chat(template string, escape *strings.Replacer) format {
-	return format{pause: chatPause, body: func(alarms []alarm.Alarm) ([]byte, error) {
+	return format{chat: true, body: func(alarms []alarm.Alarm) ([]byte, error) {
 		var text string
-		for i, a := range alarms {
+		lines := merge(alarms)
+		for i, a := range lines {
 			state := "ALARM"
 			if a.Resolved {
 				state = "resolved"
 			}
-			line := escape.Replace(fmt.Sprintf("idmint %s on %.60s: %s: %.300s\n", state, a.Node, a.Kind, a.Message))
+			var others string
+			if a.others > 0 {
+				others = fmt.Sprintf(" (and %d more bizs)", a.others)
+			}
+			line := escape.Replace(fmt.Sprintf("idmint %s on %.60s: %s: %.300s%s\n", state, a.Node, a.Kind, a.Message, others))
 			if len(text)+len(line) > maxChatText && i > 0 {
-				text += fmt.Sprintf("and %d more, which are in the node's log", len(alarms)-i)
+				text += fmt.Sprintf("and %d more, which are in the node's log", len(lines)-i)
 				break
 			}
 			text += line

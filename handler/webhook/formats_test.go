@@ -57,17 +57,18 @@ func TestEachChatServiceTakesItsFormat(t *testing.T) {
 	for format, r := range robots {
 		url, texts := r.start(t)
 		sender := New(Target{url, format}, zap.NewNop())
-		flood := make([]alarm.Alarm, queueLength)
+		flood := make([]alarm.Alarm, outboxSize)
 		for i := range flood {
-			flood[i] = alarm.Alarm{Kind: alarm.Exhausted, Node: "a:1", Message: `<!channel> "` + strings.Repeat("满", 400)}
+			flood[i] = alarm.Alarm{Kind: []alarm.Kind{alarm.CoverShort, alarm.NearCeiling, alarm.Exhausted}[i%3], Biz: fmt.Sprint(i), Node: "a:1", Message: `<!channel> "` + strings.Repeat("满", 400)}
 		}
-		sender.deliver(t.Context(), flood...)
-		sender.deliver(t.Context(), alarm.Alarm{Kind: alarm.DatabaseDown, Node: "a:1", Resolved: true})
+		sender.send(t.Context(), flood...)
+		sender.send(t.Context(), alarm.Alarm{Kind: alarm.DatabaseDown, Node: "a:1", Resolved: true})
 		if len(texts) != 2 || sender.Lost.Load() != 0 {
 			t.Fatalf("%s took %d messages of 2", format, len(texts))
 		}
 		text := <-texts
 		check.Has(t, text, "idmint ALARM on a:1: exhausted: ")
+		check.Has(t, text, "(and 84 more bizs)")
 		check.Has(t, text, "more, which are in the node's log")
 		check.Is(t, "a tag for "+format, strings.Contains(text, "<"), false)
 		check.Has(t, <-texts, "idmint resolved on a:1: database_down")
@@ -81,7 +82,7 @@ func TestARefusalIsLoggedAndCounted(t *testing.T) {
 		url, _ := robots[name].start(t)
 		core, logs := observer.New(zap.InfoLevel)
 		sender := New(Target{url, wrong.format}, zap.New(core))
-		sender.deliver(t.Context(), alarm.Alarm{Kind: alarm.Exhausted})
+		sender.send(t.Context(), alarm.Alarm{Kind: alarm.Exhausted})
 		check.Is(t, "the alarms lost to "+name, sender.Lost.Load(), 1)
 		check.Has(t, fmt.Sprint(logs.All()), wrong.cause)
 	}
@@ -103,10 +104,10 @@ func TestAlertmanagerFiresAndResolves(t *testing.T) {
 
 	sender := New(Target{"http://" + client.Address, "alertmanager"}, zap.NewNop())
 	a := alarm.Alarm{Kind: alarm.Exhausted, Node: "a:1", Biz: "订单", Message: "full", Time: time.Now()}
-	sender.deliver(t.Context(), a)
+	sender.send(t.Context(), a)
 	check.Is(t, "the alerts", active(), "[{map[alertname:idmint_exhausted biz:订单 node:a:1 severity:critical] map[summary:full]}]")
 	a.Resolved = true
-	sender.deliver(t.Context(), a)
+	sender.send(t.Context(), a)
 	check.Is(t, "the alerts at the end", active(), "[]")
 	check.Is(t, "the alarms lost", sender.Lost.Load(), 0)
 }

@@ -35,10 +35,16 @@ func New(cfg catalog.Config, view *catalog.Catalog, log *zap.Logger) *Admin {
 	return &Admin{cfg: cfg, store: cfg.Stripes[0], catalog: view, modes: slices.Sorted(maps.Keys(cfg.Modes)), log: log}
 }
 
-func (a *Admin) inputs() biz.Inputs {
+type teamKey struct{}
+
+// ByTeam marks the changes under a context as not an admin's.
+func ByTeam(ctx context.Context) context.Context { return context.WithValue(ctx, teamKey{}, true) }
+
+func (a *Admin) inputs(ctx context.Context) biz.Inputs {
 	now, _ := a.cfg.Clock()
 	return biz.Inputs{
 		Now: now, StoreNow: a.cfg.Guard.StoreNow(), Modes: a.modes, CoverMS: a.cfg.Cover.Milliseconds(), DropToken: a.cfg.Random.Number(), NewKey: opaque.NewKey,
+		ByTeam: ctx.Value(teamKey{}) != nil,
 	}
 }
 
@@ -54,7 +60,7 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 	create := biz.Create{Fields: fields}
 	code, err := biz.ParseCodeIn(a.cfg.Table, code)
 	if err == nil { // bad fields are refused without a store
-		_, err = biz.Apply(dao.Biz{}, false, biz.Create{Fields: fields, MayBeKnown: true}, a.inputs())
+		_, err = biz.Apply(dao.Biz{}, false, biz.Create{Fields: fields, MayBeKnown: true}, a.inputs(ctx))
 	}
 	if err := cmp.Or(err, a.checkMode(fields)); err != nil {
 		return dao.Biz{}, err
@@ -148,7 +154,7 @@ func (a *Admin) write(ctx context.Context, event, code string, change biz.Change
 	if _, err := a.cfg.Guard.Fence(ctx); err != nil {
 		return dao.Biz{}, err
 	}
-	row, err := a.store.Change(ctx, code, biz.Edit(change, a.inputs()))
+	row, err := a.store.Change(ctx, code, biz.Edit(change, a.inputs(ctx)))
 	if err != nil {
 		return dao.Biz{}, a.writeFailure(err)
 	}
@@ -166,7 +172,7 @@ func (a *Admin) try(ctx context.Context, code string, change biz.Change) error {
 		return err
 	}
 	row, found := rows[code]
-	_, err = biz.Apply(row, found, change, a.inputs())
+	_, err = biz.Apply(row, found, change, a.inputs(ctx))
 	return err
 }
 

@@ -32,7 +32,7 @@ func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, pe
 		return err
 	}
 	codes := slices.Sorted(maps.Keys(changes)) // the order of the index, which is the quickest to write
-	in, done := a.inputs(), 0
+	in, done := a.inputs(ctx), 0
 	var news witnessNews
 	err := a.store.ChangeAll(ctx, codes, func(old dao.Biz, found bool) (dao.Biz, error) {
 		done, _ = slices.BinarySearch(codes, old.Code) // a store may begin again

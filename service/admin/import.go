@@ -169,7 +169,7 @@ func (im *importer) check(ctx context.Context, codes []string) error {
 		halted := im.lifted(code, stored)
 		line := biz.Import{Row: im.rows[code], Pinned: pins[code], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0, IsCure: halted != nil}
 		change := beforeResume(line, halted)
-		next, err := biz.Apply(old, found, change, im.inputs())
+		next, err := biz.Apply(old, found, change, im.inputs(ctx))
 		if err != nil {
 			im.errs.Add(im.rows[code].Line, service.Detail(err))
 			continue

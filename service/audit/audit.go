@@ -24,7 +24,8 @@ type Trail struct {
 	Guard *deployment.Guard
 }
 
-// Events reads a page. next is the Before of the following page, or 0 on the last.
+// Events reads a page. next is the Before of the following page, or 0 on the last. With a prefix, a page that
+// is not the last may be short.
 func (t Trail) Events(ctx context.Context, page dao.EventPage) (events []dao.Event, next int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
@@ -33,7 +34,7 @@ func (t Trail) Events(ctx context.Context, page dao.EventPage) (events []dao.Eve
 	}
 	limit := page.Limit
 	page.Limit++
-	events, err = t.Store.Events(ctx, page)
+	events, next, err = t.Store.Events(ctx, page)
 	if len(events) > limit {
 		events, next = events[:limit], events[limit-1].Number
 	}

@@ -83,5 +83,5 @@ func (Cloned) edit(row dao.Biz, _ bool, in Inputs) (proposal, error) {
 	}
 	row.Tokens = ""
 	row.Features = features(row) // Apply puts back a recovery's halt
-	return proposal{Biz: row, drop: true, newKey: true}, nil
+	return proposal{Biz: row, drop: true, newOutput: true}, nil
 }

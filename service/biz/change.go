@@ -24,8 +24,8 @@ type proposal struct {
 	dropToken *int64
 	// resumes is true of a lift that an operator gave for this very biz, with a number.
 	resumes bool
-	// newKey replaces an opaque key, in a copy that is no longer the same deployment.
-	newKey bool
+	// newOutput replaces an opaque key, in a copy that is no longer the same deployment, or retires a series.
+	newOutput bool
 	// endsFloor lowers the max_id of a biz with series, which issues nothing itself.
 	endsFloor bool
 }
@@ -37,6 +37,7 @@ type Inputs struct {
 	Modes         []string                           // that this build has. If there are none, the change leaves the mode alone
 	DropToken     int64                              // a random number of 63 bits
 	NewKey        func(stride, residue int64) string // for a new opaque biz
+	ByTeam        bool                               // the change is not an admin's
 
 	cure bool // the change lifts a series whose counts were lost
 }
@@ -70,8 +71,12 @@ func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 	if next.MaxID < old.MaxID {
 		return old, onlyRaised(old.MaxID)
 	}
-	if found && !UnknownOutput(old) && next.Output != old.Output && !proposed.newKey {
+	if found && !UnknownOutput(old) && next.Output != old.Output && !proposed.newOutput {
 		return old, outputIsFixed(old)
+	}
+	next, err = keepLimits(old, next, in)
+	if err != nil {
+		return old, err
 	}
 	if old.RewoundFrom > 0 && !proposed.resumes {
 		next.Halted, next.RewoundFrom = true, max(next.RewoundFrom, old.RewoundFrom)
@@ -120,7 +125,7 @@ type Delete struct{}
 
 func (Delete) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	if row.Parent != "" {
-		return proposal{}, service.Invalid("%q is a series, whose count is kept for ever; to stop all the series, delete or halt biz %q", row.Code, row.Parent)
+		return proposal{}, service.Invalid("%q is a series, whose count is kept for ever; retire it, or to stop all the series, delete or halt biz %q", row.Code, row.Parent)
 	}
 	if found && IsLost(row) { // which ends its alarm
 		row.Description = "deleted after the database had lost it"

@@ -18,15 +18,18 @@ const (
 	featureStride        = "stride"
 	featureMaxAge        = "max_age"
 	featureSeries        = "series"
+	featureMaxRate       = "max_rate"
 
-	// No column shows these two, so the feature is the only record.
+	// No column shows these, so the feature is the only record.
 	featureUnrecovered = "unrecovered" // a recovery halted the biz (rule R3)
 	featureUnlifted    = "unlifted"    // a tombstone of unknown output, whose Floor waits for a definition (rule R6)
+	featureTeams       = "team_"       // and the name of a limit that a team has set
 )
 
 func knownFeature(feature string) bool {
 	switch feature {
 	case "", featurePattern, featureOpaque, featureOpaqueResidue, featureTokens, featureMaxCount, featureStride, featureMaxAge, featureSeries,
+		featureMaxRate, featureTeams + "max_count", featureTeams + "max_rate", featureTeams + "max_series",
 		featureUnrecovered, featureUnlifted, dao.FeatureNullMaxID:
 		return true
 	}
@@ -39,6 +42,7 @@ func features(row dao.Biz) (list string) {
 		featurePattern: row.Pattern != "", featureOpaque: row.OpaqueDigits != 0, featureTokens: row.Tokens != "",
 		featureMaxCount: row.MaxCount != 0, featureStride: row.Stride > 1, featureMaxAge: row.MaxAgeMS != 0,
 		featureOpaqueResidue: row.OpaqueKey != "" && opaque.KeepsResidue(row.OpaqueKey), featureSeries: row.Series,
+		featureMaxRate: row.MaxRate != 0,
 	} {
 		if used {
 			list = with(list, feature)
@@ -61,6 +65,13 @@ func with(list, feature string) string {
 	names := append(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }), feature)
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ",")
+}
+
+func joinFeatures(list, more string) string {
+	for feature := range strings.FieldsFuncSeq(more, func(r rune) bool { return r == ',' }) {
+		list = with(list, feature)
+	}
+	return list
 }
 
 func without(list, feature string) string {

@@ -30,6 +30,7 @@ type Fields struct {
 	Halted      *bool
 	Preload     *bool
 	MaxCount    *int64
+	MaxRate     *int64
 	MaxSeries   *int64
 	Tokens      *[]string // as callers will send them; they replace the present ones
 
@@ -102,6 +103,7 @@ func (f Fields) set(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Preload, f.Preload)
 	assign(&row.Halted, f.Halted)
 	assign(&row.MaxCount, f.MaxCount)
+	assign(&row.MaxRate, f.MaxRate)
 	if HasSeries(row) {
 		row.MaxSeries = cmp.Or(row.MaxSeries, defaultMaxSeries)
 	}
@@ -122,6 +124,8 @@ func (f Fields) check(row dao.Biz) error {
 	switch {
 	case row.MaxCount < 0:
 		return service.Invalid("max_count must be 1 or more, or 0 for no limit, not %d", row.MaxCount)
+	case row.MaxRate < 0 || row.MaxRate > highestRate:
+		return service.Invalid("max_rate must be from 1 to %d, or 0 for no limit, not %d", highestRate, row.MaxRate)
 	case max(stride, 1) != max(row.Stride, 1) || residue != row.Residue:
 		return service.Invalid("stride and residue are fixed for life, since another database may issue the other residues")
 	case row.Stride < 0 || row.Stride > math.MaxInt32 || row.Residue < 0 || row.Residue >= max(row.Stride, 1):

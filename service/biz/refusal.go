@@ -49,7 +49,7 @@ func TooNew(row dao.Biz) error {
 // Exhausted is the error for a row that has reached its ceiling, or for a new series that there is no room for.
 func Exhausted(row dao.Biz) error {
 	if TooManySeries(row) {
-		return service.Fail(service.ErrExhausted, "biz %q has %d series, and its max_series is %d, so it takes no new name; an admin can raise that",
+		return service.Fail(service.ErrExhausted, "biz %q has %d series, and its max_series is %d, so it takes no new name; an admin can raise that, or retire some with `idmint biz retire`",
 			row.Parent, row.SeriesCount, row.MaxSeries)
 	}
 	return service.Fail(service.ErrExhausted, "biz %q has too few IDs left, since it cannot count past %d; ask for fewer, or raise its ceiling if that is the limit",

@@ -53,9 +53,12 @@ func Admit(r Request, row *dao.Biz, table dao.Table, stride int64) error {
 		return service.Invalid("biz %q counts by series; name one, as in ?series=20261225, or as the code %q", row.Code, row.Code+":20261225")
 	case r.Parent != "" && r.Parent != row.Parent:
 		return service.Invalid("the code %q is taken by another biz, so it cannot be a series of %q; use another name", row.Code, r.Parent)
-	case row.MaxCount > 0 && r.Count > row.MaxCount:
+	case row.MaxCount > 0 && r.Count > row.MaxCount && row.MaxCount == MostAtOnce(row):
 		return &service.Failure{Kind: service.ErrInvalid, Cause: MaxCountError(row.MaxCount),
 			Detail: fmt.Sprintf("biz %q gives at most %d IDs at once (its max_count); ask for fewer", row.Code, row.MaxCount)}
+	case row.MaxRate > 0 && r.Count > Burst(row.MaxRate):
+		return &service.Failure{Kind: service.ErrInvalid, Cause: MaxCountError(Burst(row.MaxRate)),
+			Detail: fmt.Sprintf("biz %q gives at most %d IDs at once (ten seconds of its max_rate); ask for fewer", row.Code, Burst(row.MaxRate))}
 	case r.Needs&Plain != 0 && row.Pattern != "":
 		return service.Invalid("biz %q has a pattern, so its IDs are text; use /segment/get", row.Code)
 	case r.Needs&Plain != 0 && row.OpaqueDigits != 0:

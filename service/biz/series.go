@@ -221,3 +221,16 @@ func (e EndFloor) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	row.MaxID, row.Floor = 0, 0
 	return proposal{Biz: row, endsFloor: true}, nil
 }
+
+// Retire takes a series out of its parent's count. It leaves a tombstone like that of a lost series, from which the name
+// goes on if it is used again.
+type Retire struct{}
+
+func (Retire) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
+	if !found || row.Parent == "" { // it has been retired meanwhile
+		return proposal{Biz: row}, nil
+	}
+	retired := LostRow(row.Code)
+	retired.MaxID, retired.Floor, retired.FloorTime, retired.Description = row.MaxID, row.Floor, row.FloorTime, "retired"
+	return proposal{Biz: retired, newOutput: true}, Unsupported(row)
+}

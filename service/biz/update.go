@@ -1,6 +1,9 @@
 package biz
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 )
@@ -19,7 +22,7 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 		return proposal{}, outputIsFixed(old)
 	}
 	row, err := u.set(old)
-	if err != nil {
+	if err := cmp.Or(err, u.checkCeiling(old)); err != nil {
 		return proposal{}, err
 	}
 	rewound := old.RewoundFrom > 0
@@ -44,6 +47,20 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	}
 	row.MaxID, row.Floor = n, n
 	return proposal{Biz: row, resumes: rewound}, nil
+}
+
+// checkCeiling refuses one that the biz's digits keep it from reaching. A file, or a form, may repeat the stored one.
+func (u Update) checkCeiling(old dao.Biz) error {
+	if u.Ceiling == nil {
+		return nil
+	}
+	capacity := NewOutput(old.Output).Capacity
+	repeated := *u.Ceiling == old.Ceiling && u.Fields != Fields{Ceiling: u.Ceiling}
+	removed := *u.Ceiling == math.MaxInt64 && old.Ceiling < capacity
+	if *u.Ceiling <= capacity || repeated || removed {
+		return nil
+	}
+	return service.Invalid("the IDs of biz %q have a fixed width, so it cannot count past %d, whatever its ceiling; move its callers to a new biz with longer IDs", old.Code, capacity)
 }
 
 func mustPassRewind(row dao.Biz) error {

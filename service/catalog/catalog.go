@@ -94,7 +94,7 @@ func (c *Catalog) Draw(ctx context.Context, r biz.Request, batch *service.Batch)
 	if err != nil {
 		return err
 	}
-	return e.meter.Ended(e.draw(ctx, r, batch))
+	return e.withinRate(r, func() error { return e.meter.Ended(e.draw(ctx, r, batch)) })
 }
 
 // DrawStep is Draw for a protocol in which the biz's step, up to most, says how many.
@@ -106,8 +106,8 @@ func (c *Catalog) DrawStep(ctx context.Context, r biz.Request, most int64, batch
 		return err
 	}
 	row := e.biz.View().Row
-	r.Count = min(max(row.Step, 1), cmp.Or(row.MaxCount, most), most)
-	return e.meter.Ended(e.draw(ctx, r, batch))
+	r.Count = min(max(row.Step, 1), cmp.Or(biz.MostAtOnce(&row), most), most)
+	return e.withinRate(r, func() error { return e.meter.Ended(e.draw(ctx, r, batch)) })
 }
 
 // Check says why a request would be refused, and draws nothing.

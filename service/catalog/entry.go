@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/time/rate"
+
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -28,6 +30,7 @@ type entry struct {
 
 	mu       sync.Mutex
 	counters []*source.Counter // one, or with a pattern, one for each period that is kept; the latest last
+	rate     *rate.Limiter
 }
 
 // newEntry takes a nil parent unless the entry is a series.
@@ -37,10 +40,10 @@ func (c *Catalog) newEntry(of *biz.Current, parent *status.Meter) *entry {
 	return e
 }
 
-// tryDraw draws from memory.
+// tryDraw draws from memory, unless the biz has a max_rate.
 func (e *entry) tryDraw(r biz.Request, batch *service.Batch) bool {
 	v := e.biz.View()
-	if v.Row.Deleted || e.catalog.admit(r, &v.Row) != nil {
+	if v.Row.Deleted || v.Row.MaxRate != 0 || e.catalog.admit(r, &v.Row) != nil {
 		return false
 	}
 	p := e.pick(v)

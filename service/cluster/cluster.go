@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"hash/crc32"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +29,7 @@ const (
 	readPatience = time.Second     // so that the view is quick while the registry hangs
 	stoppedLife  = time.Hour
 	downLife     = 24 * time.Hour
+	maxGone      = 50 // reports of nodes that are stopped or down
 )
 
 // Config is all that a Cluster needs.
@@ -60,13 +64,15 @@ type reading struct {
 	reports map[string]report // by node
 	workers map[string]bool   // the nodes that hold a worker ID
 	order   string            // the episode in which this node is to accept its clock
+	at      int64
+	cut     bool // there may be more
 }
 
 // New makes a view, in which other nodes see this one while Run runs.
 func New(cfg Config, n *node.Node) *Cluster { return &Cluster{cfg: cfg, node: n} }
 
-// now is the database's time, if this node has ever read that.
-func (c *Cluster) now() int64 {
+// Now is the database's time, if this node has ever read that.
+func (c *Cluster) Now() int64 {
 	if c.node.Guard.Deployment() == "" {
 		return c.cfg.Clock.Now().UnixMilli()
 	}
@@ -100,7 +106,7 @@ func (c *Cluster) Stop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	if c.reported {
-		_ = c.write(ctx, report{Format: format, MinReader: 1, Version: c.cfg.Version, Time: c.now(), Stopped: true, Witness: c.cfg.Witness})
+		_ = c.write(ctx, report{Format: format, MinReader: 1, Version: c.cfg.Version, Time: c.Now(), Stopped: true, Witness: c.cfg.Witness})
 	}
 }
 
@@ -129,9 +135,10 @@ func (c *Cluster) follow(ctx context.Context, episode string) {
 	if err != nil {
 		return
 	}
-	for name, r := range got.reports {
-		if r.forgotten(c.now()) && c.node.Guard.Deployment() != "" {
-			_ = c.forget(ctx, name) // another pass will
+	for c.node.Guard.Deployment() != "" && c.prune(ctx, got) > 0 && got.cut { // those that were cut off may be the live ones
+		got, err = service.Bounded(ctx, c.read)
+		if err != nil {
+			return
 		}
 	}
 	if got.order == "" || c.delete(ctx, orderKey+c.cfg.Name) != nil || got.order != episode {
@@ -140,6 +147,50 @@ func (c *Cluster) follow(ctx context.Context, episode string) {
 	if err := c.node.Keeper.AcceptClock(ctx); err != nil {
 		c.cfg.Log.Warn("an operator accepted the clock, and that failed", zap.Error(err))
 	}
+}
+
+// prune deletes the reports that are too old, and of the nodes that are gone, all but the newest. It returns how many.
+func (c *Cluster) prune(ctx context.Context, got reading) (deleted int) {
+	now, gone := c.Now(), 0
+	newestFirst := func(a, b string) int {
+		return cmp.Or(cmp.Compare(got.reports[b].Time, got.reports[a].Time), cmp.Compare(a, b))
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(got.reports), newestFirst) {
+		r := got.reports[name]
+		if !r.Stopped && now <= r.Expires {
+			continue
+		}
+		gone++
+		if gone <= maxGone && !r.forgotten(now) {
+			continue
+		}
+		if c.forget(ctx, name) != nil { // another pass will
+			return deleted
+		}
+		deleted++
+	}
+	return deleted
+}
+
+// Place is this node's among those that ran when it last read the reports. One that never could takes a
+// place among five by its name.
+func (c *Cluster) Place() (index, count int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.last.reports == nil {
+		return int(crc32.ChecksumIEEE([]byte(c.cfg.Name)) % 5), 5
+	}
+	count = 1
+	for name, r := range c.last.reports {
+		if name == c.cfg.Name || r.Stopped || c.last.at > r.Expires {
+			continue
+		}
+		count++
+		if name < c.cfg.Name {
+			index++
+		}
+	}
+	return index, count
 }
 
 func (r report) forgotten(now int64) bool {
@@ -167,7 +218,7 @@ func (c *Cluster) read(ctx context.Context) (reading, error) {
 	if err != nil {
 		return got, err
 	}
-	got.order = texts[orderKey+c.cfg.Name]
+	got.order, got.at, got.cut = texts[orderKey+c.cfg.Name], c.Now(), len(texts) >= dao.MaxReports
 	for key, text := range texts {
 		name, isReport := strings.CutPrefix(key, reportKey)
 		if r, err := parseReport(text); isReport && err == nil {
@@ -211,7 +262,7 @@ func (c *Cluster) Forget(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if !r.Stopped && r.freshAt(c.now()) {
+	if !r.Stopped && r.freshAt(c.Now()) {
 		return service.Invalid("node %q is running, and would report again; stop it first", name)
 	}
 	return unreadable(c.forget(ctx, name))
@@ -223,7 +274,7 @@ func (c *Cluster) AcceptClock(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if r.Episode == "" || !r.freshAt(c.now()) {
+	if r.Episode == "" || !r.freshAt(c.Now()) {
 		return service.Invalid("node %q does not report that it is offline for its clock", name)
 	}
 	return unreadable(service.Do(ctx, func(ctx context.Context) error { return c.cfg.Store.PutReport(ctx, orderKey+name, r.Episode) }))

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/access"
@@ -40,7 +42,11 @@ func (s *reportStore) failReads(err error) {
 func (s *reportStore) Reports(context.Context) (map[string]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.texts), s.readErr
+	texts := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(s.texts))[:min(len(s.texts), dao.MaxReports)] {
+		texts[key] = s.texts[key]
+	}
+	return texts, s.readErr
 }
 
 func (s *reportStore) PutReport(_ context.Context, key, text string) error {
@@ -191,5 +197,35 @@ func TestAReportOfALaterFormatIsNotBelieved(t *testing.T) {
 func TestATrustedClockCannotBeAccepted(t *testing.T) {
 	onTwoNodes(t, func(t *testing.T, a, _ member) {
 		check.Fails(t, "accepting b's clock", a.AcceptClock(t.Context(), "b"), service.ErrInvalid)
+	})
+}
+
+func TestTheReportsOfKilledNodesDoNotHideLiveOnes(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		for i := range int64(2500) {
+			at := time.Now().Add(-time.Hour).UnixMilli() + i
+			text := fmt.Sprintf(`{"format":1,"min_reader":1,"time":%d,"overdue":%[1]d,"expires":%[1]d}`, at)
+			check.OK(t, a.reports.PutReport(t.Context(), fmt.Sprintf("node/0-killed-%04d", i), text))
+		}
+		time.Sleep(15 * time.Second)
+		check.Is(t, "the nodes", len(a.View(t.Context(), access.Principal{}).Nodes), 52)
+		check.Has(t, a.summary(t), "0-killed-2499=down")
+		check.Has(t, a.summary(t), "b=up")
+		index, count := b.Place()
+		check.Is(t, "b's place", fmt.Sprint(index, " of ", count), "1 of 2")
+	})
+}
+
+func TestABizThatRunsOutWithinAnHourIsUrgent(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, _ member) {
+		_, err := a.node.Admin.Create(t.Context(), "x", biz.Fields{Ceiling: new(int64(1_000_000))})
+		check.OK(t, err)
+		for range 60 {
+			check.OK(t, a.node.Catalog.Draw(t.Context(), biz.Request{Code: "x", Count: 1000}, new(service.Batch)))
+			time.Sleep(time.Second)
+		}
+		finding := a.View(t.Context(), access.Principal{}).Findings[0]
+		check.Is(t, "the finding", fmt.Sprint(finding.Cause, " ", finding.Urgent), "ceiling_now true")
+		check.Has(t, finding.Detail, " minutes more")
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
@@ -22,6 +23,7 @@ const (
 	NodeUnknown Cause = "node_unknown"
 	Unreadable  Cause = "cluster_unknown"
 	CeilingSoon Cause = "ceiling_soon"
+	CeilingNow  Cause = "ceiling_now"
 )
 
 // Explanation is a cause in words.
@@ -47,7 +49,8 @@ func Explanations() []Explanation {
 		{NodeDown, "a node is down", "start it again; if it is gone for good, run `idmint nodes forget NODE`"},
 		{Cause(alarm.ClockOffline), "a node is offline for its clock", "correct the clock; if it is right, run `idmint nodes accept-clock NODE`"},
 		{Cause(alarm.NoWorker), "a node has no worker ID", "widen snowflake.workers, or stop a node"},
-		{Cause(alarm.Exhausted), "a biz has no IDs left", "raise its ceiling, if its callers' column has room"},
+		{Cause(alarm.Exhausted), "a biz has no IDs left", "raise its ceiling, if its callers' column has room; if it has its max_series, run `idmint biz retire`"},
+		{CeilingNow, "a biz reaches its ceiling within an hour", "find the caller, and set max_rate; or widen the column, and raise the ceiling"},
 		{Cause(alarm.ReserveFailing), "reservations fail", "read the cause: the database may be read-only, or a row locked"},
 		{BizRefused, "a biz refuses its callers", "ask the node for an ID of it, and read the answer"},
 		{Unreadable, "the other nodes cannot be seen", "read the cause, and ask each node meanwhile"},
@@ -129,9 +132,14 @@ func (v *View) judge(unreadable error, registryInDatabase bool) {
 		v.note(Unreadable, "", "", unreadable.Error())
 	}
 	for _, b := range v.Bizs {
-		if b.Ceiling != nil && b.State != status.Exhausted && orNever(b.Ceiling.Seconds) < soon.Seconds() {
-			v.note(CeilingSoon, "", b.Code, fmt.Sprintf("biz %q lasts %.1f more days at %v IDs a second", b.Code, *b.Ceiling.Seconds/86400, b.Rate))
+		if b.Ceiling == nil || b.State == status.Exhausted || orNever(b.Ceiling.Seconds) >= soon.Seconds() {
+			continue
 		}
+		cause := CeilingSoon
+		if *b.Ceiling.Seconds < time.Hour.Seconds() {
+			cause = CeilingNow
+		}
+		v.note(cause, "", b.Code, fmt.Sprintf("biz %q lasts %s more at %v IDs a second", b.Code, inWords(*b.Ceiling.Seconds), b.Rate))
 	}
 	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(gravity(a.Cause), gravity(b.Cause)) })
 	v.Callers, v.Seconds = v.callers(unreadable != nil), v.shortest()
@@ -216,4 +224,17 @@ func (c *Cluster) stores(nodes []Node, readErr error) []Store {
 	})
 	judge("redis", "redis", func(n Node) bool { return n.redis }, func(n Node) bool { return n.has(alarm.RedisDown) })
 	return stores
+}
+
+// inWords gives a time in the largest unit of which it has at least two.
+func inWords(seconds float64) string {
+	for _, unit := range []struct {
+		name    string
+		seconds float64
+	}{{"days", 86400}, {"hours", 3600}, {"minutes", 60}} {
+		if seconds >= 2*unit.seconds {
+			return fmt.Sprintf("%.0f %s", seconds/unit.seconds, unit.name)
+		}
+	}
+	return fmt.Sprintf("%.0f seconds", seconds)
 }

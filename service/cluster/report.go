@@ -115,7 +115,7 @@ func finite(x float64) *float64 {
 
 // describe is this node's report as of now.
 func (c *Cluster) describe() report {
-	now, wall := c.now(), c.cfg.Clock.Now().UnixMilli()
+	now, wall := c.Now(), c.cfg.Clock.Now().UnixMilli()
 	r := report{
 		Format: format, MinReader: 1, Version: c.cfg.Version, Time: now, Witness: c.cfg.Witness, Redis: c.cfg.Redis, Clock: Clock{DifferenceMS: wall - now},
 		Overdue: now + min(c.cfg.Heartbeat+grace, c.cfg.LeaseTTL).Milliseconds(), Expires: now + c.cfg.LeaseTTL.Milliseconds(),

@@ -32,7 +32,7 @@ func (c *Cluster) AnyUnwitnessed(ctx context.Context) (bool, error) {
 			reports = append(reports, r)
 		}
 	}
-	now := c.now()
+	now := c.Now()
 	return slices.ContainsFunc(reports, func(r report) bool {
 		return !r.Witness && now <= max(r.Expires, r.Time+c.cfg.LeaseTTL.Milliseconds())
 	}), nil

@@ -91,7 +91,7 @@ func (c *Cluster) View(ctx context.Context, to access.Principal) View {
 		maps.Copy(last.workers, got.workers)
 		got = last
 	}
-	view := View{Node: c.cfg.Name, Time: clock.Format(c.now()), Nodes: c.nodes(got, err == nil, to)}
+	view := View{Node: c.cfg.Name, Time: clock.Format(c.Now()), Nodes: c.nodes(got, err == nil, to)}
 	view.Bizs, view.Stores = gather(view.Nodes), c.stores(view.Nodes, err)
 	view.judge(unreadable(err), c.cfg.Registry == c.cfg.Database)
 	return view
@@ -109,7 +109,7 @@ func (c *Cluster) lastReading() reading {
 func (c *Cluster) Bizs() []Biz { return gather(c.nodes(c.lastReading(), true, access.Principal{})) }
 
 func (c *Cluster) nodes(got reading, current bool, to access.Principal) []Node {
-	now := c.now()
+	now := c.Now()
 	nodes := map[string]Node{}
 	for name := range got.workers {
 		nodes[name] = Node{Name: name, State: Unknown}

@@ -34,15 +34,16 @@ type Config struct {
 
 // Database makes a node's counters, and counts what they do.
 type Database struct {
-	cfg   Config
-	lanes []lanes // for each stripe
+	cfg    Config
+	lanes  []lanes // for each stripe
+	births births
 
 	reserved, conflicts, failed atomic.Int64
 }
 
 // NewDatabase makes one.
 func NewDatabase(cfg Config) *Database {
-	db := &Database{cfg: cfg}
+	db := &Database{cfg: cfg, births: births{byParent: map[string][]*litter{}}}
 	for range cfg.Stripes {
 		db.lanes = append(db.lanes, newLanes())
 	}

@@ -1,9 +1,9 @@
 package counter
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -21,10 +21,10 @@ var errBusy = errors.New("too many bizs wait for it")
 
 // lanes bound the writes that requests wait for. A counter whose row was found locked has a lane apart
 // until a write succeeds, so that it stalls only its own biz (rule B4).
-type lanes struct{ waited, locked chan struct{} }
+type lanes struct{ waited, locked *turns }
 
 func newLanes() lanes {
-	return lanes{make(chan struct{}, waitedSlots), make(chan struct{}, lockedSlots)}
+	return lanes{newTurns(waitedSlots), newTurns(lockedSlots)}
 }
 
 // inLane runs a reservation in its turn. While the database is known to be down, it fails at once (rule B3).
@@ -42,28 +42,12 @@ func (c *Counter) inLane(ctx context.Context, stripe int, ahead bool, reserve fu
 		patience = 0
 	}
 	if locked || !ahead { // the refill pool bounds the rest
-		if !enter(ctx, lane, patience) {
+		if !lane.enter(ctx, cmp.Or(c.parent(), c.biz.Code()), patience) {
 			return Reservation{}, service.Unavailable(theDatabase, full)
 		}
-		defer func() { <-lane }()
+		defer lane.leave()
 	}
 	got, err := reserve()
 	c.locked.Store(errors.Is(err, dao.ErrLocked))
 	return got, err
-}
-
-func enter(ctx context.Context, lane chan<- struct{}, patience time.Duration) bool {
-	select {
-	case lane <- struct{}{}:
-		return true
-	default:
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	select {
-	case lane <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

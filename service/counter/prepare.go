@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/witness"
@@ -12,9 +13,9 @@ import (
 // unprepared is the error for a counter that needs other writes before its next range. None of them yields an ID.
 type unprepared struct {
 	facts
-	addSeries int64 // unless 0, a series gets its row, if its parent has fewer than so many
-	pin       bool  // the witness does not have the biz's output yet
-	clearHalt bool  // this stripe has a halt, and stripe 0 has not (rule R7)
+	isUnborn  bool // it is a series with no row
+	pin       bool // the witness does not have the biz's output yet
+	clearHalt bool // this stripe has a halt, and stripe 0 has not (rule R7)
 }
 
 func (*unprepared) Error() string { return "the counter is not prepared" }
@@ -22,24 +23,17 @@ func (*unprepared) Error() string { return "the counter is not prepared" }
 // preparation is nil if the counter is ready for a range.
 func (f facts) preparation() error {
 	todo := unprepared{pin: f.witnessed && !f.outputIsKnown() && f.pinned() == "", clearHalt: f.haltedHere}
-	if f.row.Unborn && !f.remembered {
-		todo.addSeries = f.row.MaxSeries
-	}
-	if todo.addSeries == 0 && !todo.pin && !todo.clearHalt {
+	todo.isUnborn = f.row.Unborn && !f.remembered
+	if !todo.isUnborn && !todo.pin && !todo.clearHalt {
 		return nil
 	}
 	todo.facts = f
 	return new(todo)
 }
 
-// prepare makes those writes. The counter must then be read again.
+// prepare makes those writes, but for the row of a series. The counter must then be read again.
 func (c *Counter) prepare(ctx context.Context, todo *unprepared) error {
 	store := c.db.cfg.Stripes[todo.key.Stripe]
-	if todo.addSeries > 0 {
-		if err := c.addSeries(ctx, todo); err != nil {
-			return err
-		}
-	}
 	if todo.clearHalt {
 		_, err := store.Change(ctx, todo.key.Code, biz.Edit(biz.StripeHalt{Version: todo.counter.Version}, biz.Inputs{}))
 		if err != nil {
@@ -53,12 +47,17 @@ func (c *Counter) prepare(ctx context.Context, todo *unprepared) error {
 	return c.db.cfg.Witness.Record(ctx, todo.identity, []witness.Biz{pin}, nil)
 }
 
-func (c *Counter) addSeries(ctx context.Context, todo *unprepared) error {
+func (c *Counter) addSeries(ctx context.Context, req Request, todo *unprepared) error {
 	if todo.needsKey {
 		if err := c.db.cfg.Witness.RoomForSeries(1); err != nil { // rule V5
 			return err
 		}
 	}
-	err := c.db.cfg.Stripes[0].AddSeries(ctx, todo.fence, biz.FirstRow(todo.view.Row), todo.addSeries)
+	err := c.db.births.add(ctx, biz.FirstRow(todo.view.Row), func(rows []dao.Biz) error {
+		return service.Do(context.WithoutCancel(ctx), func(ctx context.Context) error { // others wait for it too
+			_, err := c.inLane(ctx, 0, req.Ahead, func() (Reservation, error) { return Reservation{}, c.db.writeSeries(ctx, todo.fence, rows) })
+			return err
+		})
+	})
 	return service.Unavailable(theDatabase, err)
 }

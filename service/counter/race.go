@@ -20,6 +20,24 @@ const (
 // Reserve takes a range, by a write that is sent after the call. For an increment, the row is read only if the one
 // in memory does not lead to a range.
 func (c *Counter) Reserve(ctx context.Context, req Request) (Reservation, error) {
+	for {
+		got, err := c.reserveInLane(ctx, req)
+		todo, isUnborn := errors.AsType[*unprepared](err)
+		if !isUnborn {
+			return got, err
+		}
+		// With no slot, so that any number of new series can wait for one transaction.
+		err = c.addSeries(ctx, req, todo)
+		if errors.Is(err, dao.ErrConflict) {
+			err = c.pause(ctx, time.Millisecond, 0)
+		}
+		if err != nil {
+			return Reservation{}, err
+		}
+	}
+}
+
+func (c *Counter) reserveInLane(ctx context.Context, req Request) (Reservation, error) {
 	return c.inLane(ctx, req.Stripe, req.Ahead, func() (Reservation, error) {
 		if req.Exactly > 0 && !dao.NeedsPrimary(ctx) {
 			if got, settled, err := c.tryFromMemory(ctx, req); settled {
@@ -83,7 +101,7 @@ func (c *Counter) tryPrepared(ctx context.Context, req Request) (Reservation, ti
 		began := time.Now()
 		got, err := c.try(ctx, req)
 		todo, isUnprepared := errors.AsType[*unprepared](err)
-		if !isUnprepared {
+		if !isUnprepared || todo.isUnborn {
 			return got, time.Since(began), err
 		}
 		if err := c.prepare(ctx, todo); err != nil {

@@ -64,6 +64,7 @@ type Node struct {
 	Status  *status.Tracker  // likewise
 	Healer  *heal.Healer     // likewise
 	Keeper  *worker.Keeper   // nil if snowflake is off
+	trial   trial
 	log     *zap.Logger
 	tasks   *service.Tasks // of the sources
 	loops   []func(context.Context)
@@ -154,7 +155,7 @@ func (n *Node) addSegments(cfg Config, second *witness.Witness) {
 	}
 	n.Catalog = catalog.New(bizs)
 	n.Admin = admin.New(bizs, n.Catalog, cfg.Log)
-	n.loops = append(n.loops, n.Catalog.Run, n.Healer.Run, n.Status.Run)
+	n.loops = append(n.loops, n.Catalog.Run, n.Healer.Run, n.Status.Run, func(ctx context.Context) { n.trial.run(ctx, n, cfg.Stores.Databases[0]) })
 	for _, mode := range modes {
 		if mode.Run != nil {
 			n.loops = append(n.loops, mode.Run)
@@ -177,13 +178,6 @@ func (n *Node) modes(cfg Config) source.Modes {
 			Pool: pool, Tasks: n.tasks, Random: cfg.Random, Alarms: n.Alarms,
 		}),
 	}
-}
-
-// SegmentHealth is how segments stand. They must be on.
-func (n *Node) SegmentHealth() service.Health {
-	health := n.Status.Health()
-	health.Starting = health.Starting || !n.Catalog.Warmed()
-	return health
 }
 
 // Run does the node's background work until ctx ends. An error means that the node must not start.

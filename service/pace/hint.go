@@ -35,6 +35,13 @@ func Hinted(hint dao.Hint, now int64, cover time.Duration) int64 {
 	return 0
 }
 
+// faded is what a node leaves of a hint that it has reserved by. If it gets the traffic, it renews the hint. If not,
+// as in a crash loop, all starts together take at most four times the hint.
+func faded(hint dao.Hint) dao.Hint {
+	hint.HintSize -= hint.HintSize / 4
+	return hint
+}
+
 // InACover is about how many IDs a node drew in one cover, if a hint came from a steady rate.
 func InACover(hinted int64) float64 {
 	return float64(hinted) * bucketsPerCover / (factor * windowBuckets)

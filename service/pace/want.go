@@ -61,10 +61,14 @@ func (w Want) Size(row dao.Biz, room int64) int64 {
 
 // Hint is what the reservation leaves in the row, or zero to keep what is stored.
 func (w Want) Hint(row dao.Biz) dao.Hint {
-	if !w.Hints {
-		return dao.Hint{}
+	var hint dao.Hint
+	if w.Hints {
+		hint = w.Demand.Hint(row.Hint, w.Now, w.Cover)
 	}
-	return w.Demand.Hint(row.Hint, w.Now, w.Cover)
+	if hinted := Hinted(row.Hint, w.Now, w.Cover); hint == (dao.Hint{}) && w.First && MaxAge(row) == 0 && hinted > row.Step {
+		return faded(row.Hint)
+	}
+	return hint
 }
 
 // MaxAge is a row's, or 0 for none. Only segment mode keeps one.

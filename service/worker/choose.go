@@ -25,7 +25,7 @@ func (k *Keeper) choose(roster dao.Roster, now int64, conflicts int) (dao.Worker
 
 	// Nodes that start together would all pick the first, so each conflict widens a random choice.
 	wanted := 1 << min(2*conflicts, 6)
-	var free, shunned []dao.Worker
+	var free, shunned, lapsed []dao.Worker
 	recorded := make(map[int64]bool, len(roster.Workers))
 	for _, w := range roster.Workers {
 		recorded[w.ID] = true
@@ -33,6 +33,8 @@ func (k *Keeper) choose(roster dao.Roster, now int64, conflicts int) (dao.Worker
 			shunned = append(shunned, w)
 		} else if usable(w, now) && len(free) < wanted {
 			free = append(free, w)
+		} else if w.Live && usable(dao.Worker{ID: w.ID, ReservedUntil: w.ReservedUntil}, now) {
+			lapsed = append(lapsed, w) // its owner has let the window run out, so only the lease of a killed node is left
 		}
 	}
 	for id, none := ids.First, len(free) == 0; none && id <= ids.Last && len(free) < wanted; id++ {
@@ -41,7 +43,7 @@ func (k *Keeper) choose(roster dao.Roster, now int64, conflicts int) (dao.Worker
 		}
 	}
 	if len(free) == 0 {
-		free = shunned
+		free = append(shunned, lapsed...)
 	}
 	if len(free) == 0 {
 		return dao.Worker{}, service.Fail(service.ErrNoWorker,
@@ -49,6 +51,16 @@ func (k *Keeper) choose(roster dao.Roster, now int64, conflicts int) (dao.Worker
 			ids.First, ids.Last)
 	}
 	return free[k.cfg.Random(int64(len(free)))], nil
+}
+
+func (k *Keeper) isScarce(roster dao.Roster, now int64) bool {
+	var taken int64
+	for _, w := range roster.Workers {
+		if (w.Live || w.ReservedUntil > now) && w.ID >= k.cfg.Workers.First && w.ID <= k.cfg.Workers.Last {
+			taken++
+		}
+	}
+	return 2*taken >= k.cfg.Workers.Len()
 }
 
 // lastClaimed is the record that a node's name claimed last, by the registry's order.

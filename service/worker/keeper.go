@@ -24,6 +24,8 @@ import (
 // recheck is the longest pause between two looks at the clock, and between two tries that failed.
 const recheck = time.Second
 
+const shortestWindow = 4 * recheck
+
 // Limits is how a node holds its worker ID.
 type Limits struct {
 	Workers   dao.Range // the worker IDs that this node may claim
@@ -65,7 +67,9 @@ type Keeper struct {
 	attempt  *term // a claim whose outcome is unknown
 	beatAt   time.Time
 	leased   bool
-	accepted bool  // the clock has been accepted at least once
+	accepted bool // the clock has been accepted at least once
+	began    time.Time
+	scarce   bool  // at its claim, at most half of the worker IDs were free
 	shunned  int64 // the worker ID to claim last, or -1
 
 	// mu is never held across I/O. It guards what requests touch.
@@ -73,6 +77,7 @@ type Keeper struct {
 	generator *snowflake.Generator
 	previous  int64         // this process's last stamp in earlier terms
 	problem   error         // from the last pass
+	hasServed bool          // a pass has ended with a worker ID
 	tried     bool          // a pass has ended
 	nextPass  chan struct{} // closed when the next pass to begin has ended
 	filling   bool          // a request is being stamped bit by bit
@@ -81,7 +86,7 @@ type Keeper struct {
 
 // New makes a keeper, which holds nothing until Run runs.
 func New(cfg Config) *Keeper {
-	return &Keeper{cfg: cfg, wake: make(chan struct{}, 1), turn: make(chan struct{}, 1), shunned: -1, nextPass: make(chan struct{})}
+	return &Keeper{cfg: cfg, wake: make(chan struct{}, 1), turn: make(chan struct{}, 1), shunned: -1, began: time.Now(), nextPass: make(chan struct{})}
 }
 
 // Run keeps a worker ID claimed and its window ahead of the clock, until ctx ends.
@@ -138,6 +143,7 @@ func explain(err error) error {
 func (k *Keeper) publish(problem error) {
 	k.mu.Lock()
 	k.problem, k.tried = problem, true
+	k.hasServed = k.hasServed || k.generator != nil
 	k.mu.Unlock()
 
 	var on alarm.Kind
@@ -187,7 +193,17 @@ func (k *Keeper) maintain(ctx context.Context) error {
 func (k *Keeper) beatDue(now int64) bool {
 	left := time.Duration(k.term.record.ReservedUntil-now) * time.Millisecond
 	early := min(recheck, k.cfg.Heartbeat) / 2
-	return !k.leased || time.Since(k.beatAt) >= k.cfg.Heartbeat-early || left <= k.cfg.Horizon-k.cfg.Heartbeat
+	window := k.window()
+	return !k.leased || time.Since(k.beatAt) >= k.cfg.Heartbeat-early || left <= window-k.cfg.Heartbeat || (window < k.cfg.Horizon && left <= window*3/4)
+}
+
+// window is how far ahead to reserve. A process that is killed keeps its worker ID for that long. So where those are scarce,
+// it earns the horizon by running for a tenth of it, and a crash loop holds about ten.
+func (k *Keeper) window() time.Duration {
+	if !k.scarce {
+		return k.cfg.Horizon
+	}
+	return min(max(10*time.Since(k.began), shortestWindow), k.cfg.Horizon)
 }
 
 // beat renews the window, and then the lease. Neither depends on the other.

@@ -54,7 +54,7 @@ func (k *Keeper) write(ctx context.Context, t *term, edit func(dao.Worker) dao.W
 // reach is the end of the window to reserve now. It is a horizon away, unless this node's clock is ahead
 // of the database's and the database cannot be told so.
 func (k *Keeper) reach(ctx context.Context, worker, now int64) (int64, error) {
-	until, err := k.cfg.Vouch(ctx, worker, now+k.cfg.Horizon.Milliseconds())
+	until, err := k.cfg.Vouch(ctx, worker, now+k.window().Milliseconds())
 	if until <= now {
 		return 0, err
 	}
@@ -107,6 +107,7 @@ func (k *Keeper) tryClaim(ctx context.Context, roster dao.Roster, conflicts int)
 	if err != nil {
 		return nil, err
 	}
+	k.scarce = k.isScarce(roster, now)
 	until, err := k.reach(ctx, old.ID, now)
 	if err != nil {
 		return nil, err

@@ -25,13 +25,19 @@ func fill(a *node) (secret string) {
 // checkClone starts the clone beside its original. The ledger that they share fails the test if an opaque ID repeats.
 func checkClone(t *testing.T, original *node, staging *cluster, secret string) {
 	identity := original.Get("/admin/status").Field("database", "identity")
-	term := staging.terminal()
-	says(t, term.run("idmint clone"), "Opaque bizs, which get a new key 1", "and are then open 1", "add --yes --identity "+identity)
-	term.refuses("idmint clone --yes", "nothing shows that this is a copy")
+	term, guide, b := staging.terminal(), blocksOf(t, "operations/recovery.md"), staging.node()
+	says(t, term.run("idmint clone"), "Opaque bizs, which get a new key 1", "and are then open 1")
 	term.refuses("idmint clone --yes --identity other", "this database has the identity "+identity)
-	says(t, term.run(strings.ReplaceAll(blocksOf(t, "operations/recovery.md")["A copy, such as for staging"][0], "IDENTITY", identity)), "Cloned")
-
-	b := staging.start()
+	if staging.etcd == nil {
+		b.listen()
+		b.isUnverified()
+		says(t, term.run(guide["When nodes say `unverified`"][2]), "Cloned")
+	} else {
+		term.refuses("idmint clone --yes", "nothing shows that this is a copy")
+		says(t, term.run(strings.ReplaceAll(guide["A copy, such as for staging"][0], "IDENTITY", identity)), "Cloned")
+		b.Start()
+	}
+	b.awaitReady()
 	is(t, "whether the clone has the same identity", b.Get("/admin/status").Field("database", "identity") == identity, false)
 	must(t, b.Do("GET", "/admin/biz", "", "Authorization", "Bearer "+secret).Is(401, "unauthorized"))
 	b.Expect(200, "GET", bizRoute("guarded"), "")
@@ -85,6 +91,5 @@ func TestACopyOfTheEmbeddedStoreIsCloned(t *testing.T) {
 	a.stop()
 	must(t, os.CopyFS(copied, os.DirFS(dir)))
 	a.restart()
-	staging.refusesToStart("idmint clone")
 	checkClone(t, a, staging, secret)
 }

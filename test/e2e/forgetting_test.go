@@ -226,11 +226,30 @@ func TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery(t *testing.T
 			a.Kill()
 			c := a.cluster
 			c.env = append(c.env, "data_dir="+harm(data, backup))
-			c.refusesToStart("idmint recover --stores database")
+			a = c.node()
+			a.listen()
+			says(t, a.until(order, 1, 503, "unverified").Body, "witness.db", "idmint recover --stores database")
 			says(t, c.terminal().run("idmint recover --stores database --yes"), "order", "rests on a rate")
-			c.start().draw(order, 100_000)
+			a.until(order, 100_000, 200, "")
 		})
 	}
+}
+
+func TestAnEmbeddedStoreMovesToANewDiskWithNoGap(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	a, data, _ := embedded(t)
+	a.stop()
+	c, moved := a.cluster, t.TempDir()
+	copyFiles(t, data, moved, "*")
+	c.env = append(c.env, "data_dir="+moved)
+	a = c.node()
+	a.listen()
+	a.isUnverified()
+	c.terminal().run("idmint recover --stores database --nothing-lost --yes")
+	a.awaitReady()
+	is(t, "the next ID", a.draw(order, 1), 50_001)
+	a.draw(flakes, 1000)
 }
 
 func TestAnEmptyOrAnotherDatabaseIsRefusedBesideTheWitness(t *testing.T) {

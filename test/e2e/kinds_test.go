@@ -76,7 +76,7 @@ func TestEachKindOfBizIsRestoredWithTheWitness(t *testing.T) {
 	})
 }
 
-func TestEachKindOfBizIsHaltedByARestoreWithoutTheWitness(t *testing.T) {
+func TestEachKindOfBizIsRestoredWithoutTheWitness(t *testing.T) {
 	testbed.SkipIfShort(t)
 	eachKind(t, func(_ *testing.T, c *cluster, create func(*node, string)) {
 		c.env = append(c.env, noWitness)
@@ -85,9 +85,7 @@ func TestEachKindOfBizIsHaltedByARestoreWithoutTheWitness(t *testing.T) {
 		restore := c.backUp()
 		a.draw(order, 1)
 		restore()
-		a.until(order, 500, 409, "halted")
 		a.awaitAlarm("database_rewound")
-		a.Expect(200, "PATCH", "/admin/biz/order", `{"max_id":10000000}`)
 		a.until(order, 5000, 200, "")
 	})
 }

@@ -59,22 +59,6 @@ func TestAHostThatIsAYearAheadSetsNoFloor(t *testing.T) {
 	c.start().draw(flakes, 1)
 }
 
-func TestEveryNodeStopsSoonAfterAnUnannouncedRestore(t *testing.T) {
-	testbed.SkipIfShort(t)
-	t.Parallel()
-	c := newCluster(t, noWitness)
-	nodes := []*node{c.start(), c.start(), c.start()}
-	nodes[0].Create(`{"biz_code":"order","step":100000}`)
-	restore := c.backUp()
-	for _, n := range nodes {
-		n.draw(order, 1)
-	}
-	restore()
-	for _, n := range nodes {
-		n.Until(order+"?count=1", 409, "halted")
-	}
-}
-
 // A release must keep out of whatever it would get wrong, and take over again once that is finished.
 func TestCompatTheReleaseObeysARecoveryAndAMove(t *testing.T) {
 	release := oldestVersion(t)

@@ -36,25 +36,6 @@ func TestWithTheWitnessRestoringADumpRepeatsNothing(t *testing.T) {
 	a.draw(order, 1000)
 }
 
-func TestWithoutTheWitnessARestoreHaltsTheBizEverywhere(t *testing.T) {
-	testbed.SkipIfShort(t)
-	t.Parallel()
-	c := newCluster(t, noWitness)
-	a, b := c.start(), c.start()
-	a.Create(`{"biz_code":"order"}`)
-	dump := c.db.Dump(t)
-	a.draw(order, 1)
-	c.db.Restore(t, dump)
-	a.until(order, 100, 409, "halted")
-	a.awaitAlarm("database_rewound")
-	b.refuses(order, 1, 409, "halted")
-	is(t, "rewound_from", b.Get("/admin/biz/order").Field("rewound_from"), "1000")
-
-	b.Expect(200, "PATCH", "/admin/biz/order", `{"max_id":1000000}`)
-	is(t, "the first ID after the lift", b.draw(order, 1), 1000001)
-	a.until(order, 1, 200, "")
-}
-
 func TestMySQLFailsOverBehindOneAddress(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()

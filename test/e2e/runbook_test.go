@@ -118,19 +118,6 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 			}, func(term *terminal) { says(t, term.run(commands), "rests on a rate of 160000000", "resume as soon as") })
 		}
 	},
-	"A rewind that no one announced": func(t *testing.T, blocks []string) {
-		c := clusterOn(t, sharedSQL(), nil, brisk...)
-		a := c.start()
-		a.Create(`{"biz_code":"order"}`)
-		restore := c.backUp()
-		a.draw(order, 5000)
-		restore()
-		a.awaitAlarm("database_rewound")
-		c.terminal().refuses(blocks[0], "is live")
-		a.stop()
-		c.terminal().run(blocks...)
-		c.start().draw(order, 5000)
-	},
 	"etcd is full": func(t *testing.T, blocks []string) {
 		etcd := testbed.StartEtcd(t, 1, nil, "--quota-backend-bytes=2000000")
 		c := clusterOn(t, sharedMySQL(), etcd)

@@ -38,6 +38,7 @@ type link struct {
 	calls    atomic.Int64
 	rows     atomic.Int64 // that reads of bizs have looked at
 	sawRoll  atomic.Int64 // when it last read the roll, in Unix milliseconds
+	births   atomic.Int64 // transactions that add series
 	distance atomic.Int64 // added to each way
 
 	staleOnce atomic.Pointer[memstore.Store] // answers the next read of rows
@@ -230,8 +231,9 @@ func (l *link) Increment(ctx context.Context, fence string, by dao.Increment) (i
 	return call(ctx, l, &l.writes, "increment "+by.Code+by.Period, func() (int64, error) { return l.store.Increment(ctx, fence, by) })
 }
 
-func (l *link) AddSeries(ctx context.Context, fence string, row dao.Biz, most int64) error {
-	return write(ctx, l, "add series "+row.Code, func() error { return l.store.AddSeries(ctx, fence, row, most) })
+func (l *link) AddSeries(ctx context.Context, fence string, rows []dao.Biz, most int64) error {
+	l.births.Add(1)
+	return write(ctx, l, "add series "+rows[0].Code, func() error { return l.store.AddSeries(ctx, fence, rows, most) })
 }
 
 func (l *link) Draw(ctx context.Context, key, generation string, n int64, entropy string) (dao.Drawn, error) {

@@ -36,8 +36,8 @@ func (d database) Increment(ctx context.Context, fence string, by dao.Increment)
 	return last, d.wrote(by.Counter, err, "up by %d", by.N)
 }
 
-func (d database) AddSeries(ctx context.Context, fence string, row dao.Biz, most int64) error {
-	return d.wrote(row.Counter, d.Sequences.AddSeries(ctx, fence, row, most), "gets its row")
+func (d database) AddSeries(ctx context.Context, fence string, rows []dao.Biz, most int64) error {
+	return d.wrote(rows[0].Counter, d.Sequences.AddSeries(ctx, fence, rows, most), "gets its row")
 }
 
 func (d database) Change(ctx context.Context, code string, edit dao.Edit) (dao.Biz, error) {

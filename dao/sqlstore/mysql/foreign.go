@@ -217,7 +217,7 @@ func (f *Foreign) PeriodsOf(context.Context, []string, []string) ([]dao.Counter,
 }
 
 // AddSeries implements dao.Sequences. No row of this table has series.
-func (f *Foreign) AddSeries(context.Context, string, dao.Biz, int64) error { return dao.ErrNoColumn }
+func (f *Foreign) AddSeries(context.Context, string, []dao.Biz, int64) error { return dao.ErrNoColumn }
 
 // Increment implements dao.Sequences. There is no strict mode.
 func (f *Foreign) Increment(context.Context, string, dao.Increment) (int64, error) {

@@ -36,9 +36,9 @@ func newConnector(dsn string, cfg *pgx.ConnConfig) driver.Connector {
 	bare := cfg.Copy()
 	path := cmp.Or(takePath(bare.RuntimeParams), unsentPath(dsn))
 	if path == "" {
-		return stdlib.GetConnector(*cfg)
+		return connectorFor(cfg)
 	}
-	return pathConnector{stdlib.GetConnector(*cfg), stdlib.GetConnector(*bare), path}
+	return pathConnector{connectorFor(cfg), connectorFor(bare), path}
 }
 
 // takePath removes the search path from startup parameters, and returns the one that the server would use.

@@ -11,7 +11,7 @@ const mostRows = 20;
 
 /** @param {import("./types.js").Cluster | undefined} cluster */
 export function showAttention(cluster) {
-  const soon = cluster?.findings.find(({ cause }) => cause === "ceiling_soon")?.bizs ?? [];
+  const soon = cluster?.findings.flatMap(({ cause, bizs }) => (cause.startsWith("ceiling_") ? bizs : [])) ?? [];
   const bizs = (cluster?.bizs ?? []).filter(({ state, biz_code }) => state !== "serving" || soon.includes(biz_code));
   const headings = [t("column.biz"), t("column.callers"), t("column.total"), t("column.lasts"), t("column.ceiling")];
   const rows = bizs.slice(0, mostRows).map((biz) => ({ key: biz.biz_code, cells: cells(biz) }));

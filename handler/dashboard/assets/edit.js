@@ -10,7 +10,7 @@ import { t } from "./language.js";
 /** @typedef {import("./types.js").Biz} Biz */
 /** @typedef {import("./dom.js").Attributes} Attributes */
 
-const numbers = /** @type {const} */ (["max_id", "step", "max_step", "ceiling", "max_count", "max_series"]);
+const numbers = /** @type {const} */ (["max_id", "step", "max_step", "ceiling", "max_count", "max_rate", "max_series"]);
 
 const typingMS = 200;
 
@@ -142,6 +142,7 @@ function fields(biz) {
     text("max_step", { inputmode, value: biz?.max_step, required: Boolean(biz), placeholder: "1000000" }, t("hint.max_step")),
     text("max_age", { value: biz?.max_age }, t("hint.max_age")),
     text("max_count", { inputmode, value: biz?.max_count, placeholder: t("hint.max_count") }),
+    text("max_rate", { inputmode, value: biz?.max_rate, placeholder: t("hint.max_count") }),
     !biz && text("pattern", { placeholder: "ORD{yyyyMMdd}-{seq:6}" }, t("hint.fixed")),
     !biz && text("timezone", { placeholder: "UTC" }, t("hint.fixed")),
     !biz && text("opaque", { inputmode }, t("hint.opaque")),

@@ -5,7 +5,7 @@ import { unfold } from "./dialog.js";
 import { isKey, t } from "./language.js";
 
 /** A text in quotes is the user's own, and is matched only so that it stays. */
-const apiWords = /"(?:[^"\\]|\\.)*"|\b(?:biz_code|max_id|max_step|max_age|max_count|max_series)\b|^(?:step|ceiling|description|pattern|timezone|opaque|tokens)\b/g;
+const apiWords = /"(?:[^"\\]|\\.)*"|\b(?:biz_code|max_id|max_step|max_age|max_count|max_rate|max_series)\b|^(?:step|ceiling|description|pattern|timezone|opaque|tokens)\b/g;
 
 /**
  * @param {HTMLFormElement} form

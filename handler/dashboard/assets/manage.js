@@ -73,6 +73,7 @@ function details(biz, { seconds_left }) {
     [t("field.opaque"), biz.opaque && String(biz.opaque.digits)],
     [t("field.tokens"), biz.token_count ? String(biz.token_count) : ""],
     [t("field.max_count"), biz.max_count && exact(biz.max_count)],
+    [t("field.max_rate"), biz.max_rate && exact(biz.max_rate)],
     [t("manage.issued"), exact(biz.usage.issued)],
     [t("manage.updated"), localTime(biz.update_time)],
   ]);

@@ -45,6 +45,7 @@
  * @property {number} [residue]
  * @property {number} [token_count]
  * @property {string} [max_count]
+ * @property {string} [max_rate]
  * @property {string} [rewound_from]
  * @property {string[]} [warnings]
  */
