@@ -4,7 +4,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 
-/** The ranges of one biz or series, or a few snowflake IDs. All but {@code current} is guarded by the lock of {@link Holdings}. */
+/** The ranges of one biz or series, or a few snowflake IDs. What is not volatile is guarded by the lock of {@link Holdings}. */
 final class Buffer {
     private static final int MAX_RANGES = 100_000; // but for those of one answer
 
@@ -12,11 +12,14 @@ final class Buffer {
     final Pace pace;
     volatile Portion current = Portion.EMPTY;
 
+    volatile boolean forgotten;
+
+    Watch watch;
+    String epoch; // that came with the ranges; null if no node has named one
     Flight.Landing landing; // null unless a flight is under way
     long maxCount = Long.MAX_VALUE; // the biz's, once a server has named it; belongs to the flight
     boolean worked; // a fetch has succeeded
     boolean late; // no newer range could be had promptly, so aged ones serve
-    boolean forgotten;
 
     private final Deque<Range> ranges = new ArrayDeque<>(2);
     private long left; // in ranges, which include the current portion
@@ -38,7 +41,8 @@ final class Buffer {
     Portion beginPortion(long now) {
         Range range = ranges.getFirst();
         long until = now < range.renew ? range.renew : range.expires;
-        current = new Portion(range.first, range.stride, Math.min(range.count, pace.portion()), late ? Range.NEVER : until);
+        long count = Math.min(range.count, pace.portion());
+        current = new Portion(source.biz, range.first, range.stride, count, late ? Range.NEVER : until);
         return current;
     }
 
@@ -57,6 +61,12 @@ final class Buffer {
             range.first += used * range.stride;
             range.count -= used;
         }
+    }
+
+    void dropAll(long now) {
+        endPortion(now);
+        ranges.clear();
+        left = 0;
     }
 
     /** Drops the ranges that were too old when a caller came, and reports whether one can serve it. A biz keeps them until a newer one arrives. */

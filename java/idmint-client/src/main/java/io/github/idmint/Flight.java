@@ -16,6 +16,8 @@ final class Flight implements Runnable {
     private final Buffer buffer;
     private long wanted; // still to fetch
     private int failures; // in a row
+    private int limitedRounds; // that a rate limit has refused, since the last success
+    private boolean answered; // a node has answered the latest request
 
     /** The next news from a flight: numbers in the buffer, or a failure. */
     static final class Landing {
@@ -37,8 +39,10 @@ final class Flight implements Runnable {
         final List<Range> ranges;
         final long life;
         final long most; // that one fetch should take
+        final String epoch; // or null
 
-        Answer(List<Range> ranges, long life, long most) {
+        Answer(List<Range> ranges, long life, long most, String epoch) {
+            this.epoch = epoch;
             this.ranges = ranges;
             this.life = life;
             this.most = most;
@@ -54,6 +58,9 @@ final class Flight implements Runnable {
 
     @Override
     public void run() {
+        if (buffer.forgotten) {
+            return;
+        }
         long sent = Portion.now();
         Answer answer = null;
         IdmintException failure = null;
@@ -67,9 +74,12 @@ final class Flight implements Runnable {
         holdings.lock.lock();
         try {
             if (buffer.forgotten) {
-                land(null, false);
-            } else if (failure == null) {
+                return;
+            }
+            if (failure == null) {
                 succeed(answer, sent);
+            } else if (failure instanceof IdmintException.RateLimited) {
+                slowDown((IdmintException.RateLimited) failure);
             } else {
                 fail(failure);
             }
@@ -79,7 +89,14 @@ final class Flight implements Runnable {
     }
 
     private void succeed(Answer answer, long sent) {
+        if (limitedRounds == 0) {
+            buffer.pace.speedUp();
+        }
         failures = 0;
+        limitedRounds = 0;
+        if (answer.epoch != null) {
+            buffer.epoch = answer.epoch;
+        }
         buffer.endPortion(Portion.now());
         buffer.pace.most = Math.min(answer.most, buffer.maxCount);
         buffer.add(answer.ranges, sent, answer.life);
@@ -91,7 +108,22 @@ final class Flight implements Runnable {
         }
     }
 
+    private void slowDown(IdmintException.RateLimited limit) {
+        limitedRounds++;
+        buffer.late |= buffer.source != Source.SNOWFLAKES;
+        if (answered) { // and not refused by the client itself, for an earlier Retry-After
+            buffer.pace.slowDown(Math.min(wanted, MAX_SIZE));
+            wanted = Math.min(wanted, buffer.pace.size());
+        }
+        if (limitedRounds < Servers.PATIENCE && holdings.servers.isWorthWaiting(limit)) {
+            holdings.flights.schedule(this, limit.nanos, TimeUnit.NANOSECONDS);
+        } else {
+            land(limit, false);
+        }
+    }
+
     private void fail(IdmintException failure) {
+        buffer.watch.triedAt(holdings.clock.now());
         failures++;
         buffer.late |= buffer.source != Source.SNOWFLAKES;
         // A biz that has never worked may not exist, so it is not worth an endless flight. Nor are IDs that soon age.
@@ -121,6 +153,7 @@ final class Flight implements Runnable {
     private Answer fetch() {
         while (true) {
             int count = (int) Math.min(wanted, MAX_SIZE);
+            answered = false;
             try {
                 return buffer.source == Source.SNOWFLAKES ? fetchSnowflakes(count) : fetchRanges(count);
             } catch (IdmintException.Invalid e) {
@@ -139,16 +172,30 @@ final class Flight implements Runnable {
     }
 
     private Answer fetchRanges(int count) {
-        return holdings.servers.round(holdings.routes.ranges(buffer.source, count), reply -> {
-            long lifeMs = reply.number("Idmint-Life-Ms", -1);
-            long life = lifeMs < 0 ? Range.NEVER : TimeUnit.MILLISECONDS.toNanos(Math.min(lifeMs, Integer.MAX_VALUE));
-            return new Answer(reply.ranges(count), life, Math.max(reply.number("Idmint-Room", Long.MAX_VALUE) / ROOM_SHARE, Pace.FIRST_SIZE));
-        });
+        long sent = holdings.clock.now();
+        Routes.Request request = holdings.routes.ranges(buffer.source, count);
+        return holdings.servers.round(request, reply -> readRanges(reply, count), reply -> holdings.locked(() -> heed(reply, sent)));
+    }
+
+    private static Answer readRanges(Reply reply, int count) {
+        long lifeMs = reply.number("Idmint-Life-Ms", -1);
+        long life = lifeMs < 0 ? Range.NEVER : TimeUnit.MILLISECONDS.toNanos(Math.min(lifeMs, Integer.MAX_VALUE));
+        long most = Math.max(reply.number("Idmint-Room", Long.MAX_VALUE) / ROOM_SHARE, Pace.FIRST_SIZE);
+        return new Answer(reply.ranges(count), life, most, reply.epoch());
+    }
+
+    // The answer to a fetch, even a refusal, is also a check of the ranges that are held (rule V11).
+    private void heed(Reply reply, long sent) {
+        answered = true;
+        buffer.watch.triedAt(sent);
+        if (reply.outdates(buffer.epoch)) {
+            buffer.dropAll(Portion.now());
+        }
     }
 
     private Answer fetchSnowflakes(int count) {
         long[] ids = holdings.servers.round(holdings.routes.snowflakes(count, ""), reply -> reply.numbers(count));
         List<Range> ranges = Arrays.stream(ids).mapToObj(id -> new Range(id, 1, 1)).collect(Collectors.toList());
-        return new Answer(ranges, holdings.snowflakeAge, MAX_SNOWFLAKES);
+        return new Answer(ranges, holdings.snowflakeAge, MAX_SNOWFLAKES, null);
     }
 }

@@ -2,11 +2,14 @@ package io.github.idmint;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
@@ -15,56 +18,79 @@ import java.util.concurrent.locks.ReentrantLock;
 final class Holdings {
     private static final int KEPT_SERIES = 10_000; // beyond so many, the one that was used longest ago loses its ranges
     private static final int THREADS = 8;
-    private static final long PROMPTLY = TimeUnit.SECONDS.toNanos(1); // the wait for a newer range, if an aged one could serve
+    private static final long PROMPTLY = TimeUnit.SECONDS.toNanos(1); // the wait for a node, if the numbers in memory could serve
+    private static final int SLOTS = 256; // a power of two
 
     final Servers servers;
     final Routes routes;
+    final Clock clock;
     final long snowflakeAge;
     final ReentrantLock lock = new ReentrantLock();
-    final ScheduledThreadPoolExecutor flights = new ScheduledThreadPoolExecutor(THREADS, Holdings::daemon);
+    final ScheduledThreadPoolExecutor flights = Daemons.pool(THREADS);
 
     private final long cover;
     private final Map<String, Buffer> byCode = new ConcurrentHashMap<>(); // the bizs again, to be read with no lock
+
+    // The latest portions of bizs, by the hash of the code, which is a shorter way than byCode. They are read with no lock. That is safe
+    // since a portion's fields are final, and one that has been replaced has ended.
+    private final Portion[] slots = new Portion[SLOTS];
 
     // Guarded by the lock.
     private final Map<Source, Buffer> others = new HashMap<>();
     private final Map<Source, Buffer> series = new LinkedHashMap<>(16, 0.75f, true); // in the order of their last use
     private long issuedByForgotten;
     private long waits;
+    private boolean suspended;
 
-    Holdings(Servers servers, Routes routes, Duration cover, Duration snowflakeAge) {
+    Holdings(Servers servers, Routes routes, Clock clock, Duration cover, Duration snowflakeAge) {
         this.servers = servers;
         this.routes = routes;
         this.cover = cover.toNanos();
         this.snowflakeAge = snowflakeAge.toNanos();
-        flights.setKeepAliveTime(1, TimeUnit.MINUTES);
-        flights.allowCoreThreadTimeOut(true);
+        this.clock = clock;
+        Arrays.fill(slots, Portion.EMPTY);
     }
 
-    private static Thread daemon(Runnable work) {
-        Thread thread = new Thread(work, "idmint");
-        thread.setDaemon(true);
-        return thread;
+    void locked(Runnable work) {
+        lock.lock();
+        try {
+            work.run();
+        } finally {
+            lock.unlock();
+        }
     }
 
     long next(String biz) {
+        Portion portion = slots[slotOf(biz)];
+        long id = biz != null && biz.equals(portion.biz) ? portion.take() : Portion.NONE;
+        return id != Portion.NONE ? id : lookUp(biz);
+    }
+
+    private static int slotOf(String biz) {
+        return Objects.hashCode(biz) & (SLOTS - 1);
+    }
+
+    private long lookUp(String biz) {
         Buffer buffer = biz == null ? null : byCode.get(biz);
         long id = buffer == null ? Portion.NONE : buffer.current.take();
         return id != Portion.NONE ? id : await(Source.biz(biz), null);
     }
 
-    /** Takes a number under the lock, and waits for a flight if there is none. A handle, unless null, gets the portion. */
+    /** Takes a number under the lock, and waits for a node if that is needed first. A handle, unless null, gets the portion. */
     long await(Source source, Sequence handle) {
         long since = Portion.now();
         for (boolean first = true; ; first = false) {
-            Flight.Landing landing;
-            boolean hasAged;
+            Runnable wait;
             lock.lock();
             try {
                 servers.checkOpen();
+                if (suspended) {
+                    break;
+                }
                 Buffer buffer = bufferOf(source, since);
                 buffer.late |= buffer.landing != null && buffer.held() > 0 && source != Source.SNOWFLAKES && Portion.now() - since >= PROMPTLY;
-                long id = takeHeld(buffer, since);
+                CountDownLatch check = buffer.watch.checkIfDue();
+                long id = check == null ? takeHeld(buffer, since) : Portion.NONE;
                 if (id != Portion.NONE) {
                     if (handle != null) {
                         handle.use(buffer.current);
@@ -72,18 +98,38 @@ final class Holdings {
                     return id;
                 }
                 waits += first ? 1 : 0;
-                launch(buffer);
-                landing = buffer.landing;
-                hasAged = buffer.held() > 0;
+                wait = check == null ? waitForFlight(buffer) : waitForCheck(buffer, check);
             } finally {
                 lock.unlock();
             }
-            if (hasAged) {
-                Servers.await(landing.done, PROMPTLY);
-            } else {
-                landing.await(servers.patienceNanos());
-            }
+            wait.run();
         }
+        return fetchOne(source);
+    }
+
+    // These two need the lock, and what they return runs without it.
+    private Runnable waitForFlight(Buffer buffer) {
+        launch(buffer);
+        Flight.Landing landing = buffer.landing;
+        if (buffer.held() > 0) { // though aged
+            return () -> Servers.await(landing.done, PROMPTLY);
+        }
+        return () -> landing.await(servers.patienceNanos());
+    }
+
+    private Runnable waitForCheck(Buffer buffer, CountDownLatch check) {
+        return () -> {
+            if (!Servers.await(check, PROMPTLY)) {
+                locked(() -> buffer.watch.triedAt(clock.now()));
+            }
+        };
+    }
+
+    private long fetchOne(Source source) {
+        if (source == Source.SNOWFLAKES) {
+            return servers.call(routes.snowflakes(1, ""), reply -> reply.numbers(1))[0];
+        }
+        return servers.call(routes.ranges(source, 1), reply -> reply.ranges(1)).get(0).first;
     }
 
     private long takeHeld(Buffer buffer, long since) {
@@ -96,10 +142,15 @@ final class Holdings {
         if (!buffer.dropAged(since)) {
             return Portion.NONE;
         }
-        if (buffer.needsRefill(now)) {
+        if (buffer.needsRefill(now) && servers.pauses.left(buffer.source.biz) == 0) {
             launch(buffer);
         }
-        return buffer.beginPortion(now).first;
+        buffer.watch.setAlarm();
+        Portion portion = buffer.beginPortion(now);
+        if (buffer.source.isBiz()) {
+            slots[slotOf(portion.biz)] = portion;
+        }
+        return portion.first;
     }
 
     private void launch(Buffer buffer) {
@@ -119,6 +170,7 @@ final class Holdings {
             return buffer;
         }
         buffer = new Buffer(source, new Pace(cover, now));
+        buffer.watch = new Watch(this, buffer);
         home(source).put(source, buffer);
         if (source.isBiz()) {
             byCode.put(source.biz, buffer);
@@ -129,7 +181,7 @@ final class Holdings {
         return buffer;
     }
 
-    /** Drops a buffer and its numbers. It needs the lock. */
+    /** Drops a buffer and its numbers, and sends those who wait for it to a new one. It needs the lock. */
     void forget(Buffer buffer) {
         buffer.endPortion(Portion.now());
         if (home(buffer.source).remove(buffer.source, buffer)) {
@@ -139,6 +191,20 @@ final class Holdings {
             byCode.remove(buffer.source.biz, buffer);
         }
         buffer.forgotten = true;
+        if (buffer.landing != null) {
+            buffer.landing.done.countDown();
+        }
+    }
+
+    void suspend() {
+        locked(() -> {
+            suspended = true;
+            all().forEach(this::forget);
+        });
+    }
+
+    void resume() {
+        locked(() -> suspended = false);
     }
 
     private List<Buffer> all() {
@@ -173,17 +239,10 @@ final class Holdings {
 
     /** Follows {@link Servers#close}. A thread that is in a request ends when that does. */
     void close() {
-        lock.lock();
-        try {
+        locked(() -> {
             flights.shutdownNow();
-            for (Buffer buffer : all()) {
-                forget(buffer);
-                if (buffer.landing != null) {
-                    buffer.landing.done.countDown();
-                }
-            }
-        } finally {
-            lock.unlock();
-        }
+            clock.close();
+            all().forEach(this::forget);
+        });
     }
 }

@@ -22,12 +22,13 @@ final class Http {
         this.tls = tls;
     }
 
-    Reply get(String base, Routes.Request request) throws IOException {
+    Reply send(String base, Routes.Request request) throws IOException {
         long deadline = System.nanoTime() + timeout.toNanos();
         HttpURLConnection connection = (HttpURLConnection) URI.create(base + request.path).toURL().openConnection();
         if (tls != null && connection instanceof HttpsURLConnection) {
             ((HttpsURLConnection) connection).setSSLSocketFactory(tls);
         }
+        connection.setRequestMethod(request.method);
         connection.setInstanceFollowRedirects(false);
         connection.setUseCaches(false); // an answer that is used twice repeats its IDs
         connection.setConnectTimeout((int) timeout.toMillis());

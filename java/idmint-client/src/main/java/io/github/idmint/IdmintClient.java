@@ -26,10 +26,10 @@ public final class IdmintClient implements AutoCloseable {
     private final Holdings holdings;
     private final Sequence snowflakes;
 
-    private IdmintClient(Builder settings) {
+    private IdmintClient(Builder settings, Clock clock) {
         routes = new Routes(settings.token, settings.tokens);
-        servers = new Servers(settings.servers, new Http(settings.timeout, settings.tls));
-        holdings = new Holdings(servers, routes, settings.cover, settings.snowflakeAge);
+        servers = new Servers(settings.servers, new Http(settings.timeout, settings.tls), clock);
+        holdings = new Holdings(servers, routes, clock, settings.cover, settings.snowflakeAge);
         snowflakes = new Sequence(holdings, Source.SNOWFLAKES);
     }
 
@@ -46,6 +46,11 @@ public final class IdmintClient implements AutoCloseable {
     /** Short for {@code biz(code).next()}. */
     public long next(String biz) {
         return holdings.next(biz);
+    }
+
+    /** Short for {@code biz(code).issue(key)}. A {@link Sequence} also takes a series and a date. */
+    public String issue(String biz, String key) {
+        return biz(biz).issue(key);
     }
 
     /** Names a biz. It contacts no server, so an unknown code fails only when it is used. */
@@ -91,6 +96,19 @@ public final class IdmintClient implements AutoCloseable {
     /** How the client stands now. */
     public Stats stats() {
         return holdings.stats();
+    }
+
+    /**
+     * Drops every ID in memory, and holds none until {@link #resume}. Meanwhile each ID costs a request. Call it before a
+     * checkpoint of the process, or every copy that is restored would issue the same IDs.
+     */
+    public void suspend() {
+        holdings.suspend();
+    }
+
+    /** Lets the client hold ranges again, after {@link #suspend}. */
+    public void resume() {
+        holdings.resume();
     }
 
     /** Drops the ranges that the client holds, and stops its threads. Calls that wait, and later ones, fail. */
@@ -157,7 +175,11 @@ public final class IdmintClient implements AutoCloseable {
 
         /** Makes the client. It contacts no server. */
         public IdmintClient build() {
-            return new IdmintClient(this);
+            return build(new SystemClock());
+        }
+
+        IdmintClient build(Clock clock) {
+            return new IdmintClient(this, clock);
         }
 
         // The text is left out of the error, since it may hold a password.

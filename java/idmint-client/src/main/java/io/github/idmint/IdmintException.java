@@ -1,5 +1,7 @@
 package io.github.idmint;
 
+import java.time.Duration;
+
 /** A call that got no ID. The subclasses say why. */
 public class IdmintException extends RuntimeException {
     private static final long serialVersionUID = 1L;
@@ -20,6 +22,9 @@ public class IdmintException extends RuntimeException {
     IdmintException copy() {
         if (this instanceof WrongStore) {
             return new WrongStore(getMessage());
+        }
+        if (this instanceof RateLimited) {
+            return new RateLimited(getMessage(), ((RateLimited) this).nanos);
         }
         return this instanceof Unavailable ? new Unavailable(code, getMessage(), getCause()) : refusal(code, getMessage(), 0);
     }
@@ -112,6 +117,23 @@ public class IdmintException extends RuntimeException {
 
         Unavailable(String message, Throwable cause) {
             this("unavailable", message, cause);
+        }
+    }
+
+    /** The biz is over its max_rate, for longer than a call waits. */
+    public static final class RateLimited extends Unavailable {
+        private static final long serialVersionUID = 1L;
+
+        final long nanos;
+
+        RateLimited(String message, long nanos) {
+            super("rate_limited", message, null);
+            this.nanos = nanos;
+        }
+
+        /** How long after this failure the client may ask a server again. */
+        public Duration retryAfter() {
+            return Duration.ofNanos(nanos);
         }
     }
 

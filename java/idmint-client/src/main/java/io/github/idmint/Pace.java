@@ -13,6 +13,8 @@ final class Pace {
     long most = Long.MAX_VALUE; // in one fetch
     long life = Range.NEVER; // of the last range
 
+    private long allowed = Long.MAX_VALUE; // in one fetch, by a rate limit
+
     private final long window;
     private long issued;
     private Tally older;
@@ -65,7 +67,17 @@ final class Pace {
     /** The size of the next fetch. If ranges age, it is what would be issued in the life of one. */
     long size() {
         double times = Math.min(FACTOR, (double) life / span);
-        return Math.min(Math.max((long) (times * drawn), FIRST_SIZE), most);
+        return Math.min(Math.max((long) (times * drawn), FIRST_SIZE), Math.min(most, allowed));
+    }
+
+    /** Halves the fetches, after a rate limit has refused one of some size. */
+    void slowDown(long refused) {
+        allowed = Math.max(refused / 2, 1);
+    }
+
+    /** Lets the fetches grow again, after one that met no rate limit. */
+    void speedUp() {
+        allowed = Math.min(allowed, Long.MAX_VALUE / 2) * 2;
     }
 
     /** How many numbers are left when the next fetch begins. */

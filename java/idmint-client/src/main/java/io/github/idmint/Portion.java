@@ -9,12 +9,13 @@ import java.util.concurrent.atomic.AtomicLongArray;
 final class Portion {
     /** No ID is negative. */
     static final long NONE = -1;
-    static final Portion EMPTY = new Portion(0, 0, 0, Range.NEVER);
+    static final Portion EMPTY = new Portion(null, 0, 0, 0, Range.NEVER);
 
     // The counter is the middle of an array, so that the other fields stay in each core's cache.
     private static final int TAKEN = 8;
     private static final long ORIGIN = System.nanoTime();
 
+    final String biz;
     final long first;
     private final long stride;
     private final long count;
@@ -22,7 +23,8 @@ final class Portion {
     private final AtomicLongArray counter = new AtomicLongArray(2 * TAKEN);
 
     /** Claims the first number for whoever makes it. */
-    Portion(long first, long stride, long count, long until) {
+    Portion(String biz, long first, long stride, long count, long until) {
+        this.biz = biz;
         this.first = first;
         this.stride = stride;
         this.count = count;

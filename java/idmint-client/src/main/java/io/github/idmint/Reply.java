@@ -1,15 +1,20 @@
 package io.github.idmint;
 
 import java.io.UnsupportedEncodingException;
+import java.net.HttpURLConnection;
 import java.net.URLDecoder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 /** The answer of a server. One that is not what was asked for is an {@link IllegalArgumentException}. */
 final class Reply {
+    private static final int TOO_MANY_REQUESTS = 429;
+    private static final List<String> OUTDATING = Arrays.asList("halted", "unknown_biz", "unauthorized", "invalid");
+
     final int status;
     private final Function<String, String> headers;
     private final String body;
@@ -25,6 +30,20 @@ final class Reply {
         return headers.apply("Idmint-Store");
     }
 
+    /** Is null if the answer names none. */
+    String epoch() {
+        return headers.apply("Idmint-Epoch");
+    }
+
+    /** Whether the ranges that came with some epoch may no longer be issued. A refusal of the count alone says nothing of them. */
+    boolean outdates(String heldEpoch) {
+        boolean refused = status != HttpURLConnection.HTTP_OK && OUTDATING.contains(headers.apply("Idmint-Code"));
+        if (refused && headers.apply("Idmint-Max-Count") == null) {
+            return true;
+        }
+        return epoch() != null && !epoch().equals(heldEpoch);
+    }
+
     long number(String header, long absent) {
         String text = headers.apply(header);
         return text == null ? absent : Long.parseLong(text);
@@ -33,14 +52,23 @@ final class Reply {
     /** Says what went wrong, if the status is not 200. An answer with no code is a proxy's. */
     IdmintException failure() throws UnsupportedEncodingException {
         String code = headers.apply("Idmint-Code");
-        if (code == null) {
+        if (code == null && status != TOO_MANY_REQUESTS) {
             return new IdmintException.Unavailable("HTTP " + status, null);
         }
-        String detail = URLDecoder.decode(Objects.toString(headers.apply("Idmint-Detail"), code), "UTF-8");
-        if (status / 100 == 4 && status != 429) {
+        String detail = URLDecoder.decode(Objects.toString(headers.apply("Idmint-Detail"), "HTTP " + status), "UTF-8");
+        if (status == TOO_MANY_REQUESTS) {
+            return new IdmintException.RateLimited(detail, retryAfterNanos());
+        }
+        if (status / 100 == 4) {
             return IdmintException.refusal(code, detail, number("Idmint-Max-Count", 0));
         }
         return new IdmintException.Unavailable(code, code + ": " + detail, null);
+    }
+
+    // A proxy may give a date, or nothing.
+    private long retryAfterNanos() {
+        String seconds = Objects.toString(headers.apply("Retry-After"), "");
+        return TimeUnit.SECONDS.toNanos(seconds.matches("[0-9]{1,9}") ? Long.parseLong(seconds) : 1);
     }
 
     List<String> ids(int count) {

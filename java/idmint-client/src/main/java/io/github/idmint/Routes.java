@@ -2,12 +2,13 @@ package io.github.idmint;
 
 import java.io.UnsupportedEncodingException;
 import java.net.URLEncoder;
+import java.time.LocalDate;
 import java.util.HashMap;
 import java.util.Map;
 
 /** Makes the requests of the HTTP API, in its text form. */
 final class Routes {
-    static final Request READY = new Request("/readyz", "", false, 0);
+    static final Request READY = new Request("GET", "/readyz", "", null, false, 0);
 
     private static final int MAX_BATCH = 100_000;
     private static final int MAX_ID_BYTES = 1024; // generous, since a pattern's IDs are free text
@@ -23,39 +24,67 @@ final class Routes {
 
     /** One request, for any server. */
     static final class Request {
+        final String method;
         final String path;
         final String token;
+        final String subject; // the biz or route that a 429 pauses; null for a request that draws nothing
         final boolean stored; // the answer must name its store
         final long limit; // the bytes that the IDs of the answer may take
 
-        Request(String path, String token, boolean stored, long limit) {
+        Request(String method, String path, String token, String subject, boolean stored, long limit) {
+            this.method = method;
             this.path = path;
             this.token = token;
+            this.subject = subject;
             this.stored = stored;
             this.limit = limit;
         }
     }
 
     Request ranges(Source source, long count) {
-        return segment("range", source, count, count * MAX_RANGE_BYTES);
+        return draw(source, path("range", source, count), count * MAX_RANGE_BYTES);
     }
 
     Request batch(Source source, int count) {
-        return segment("get", source, count, limit(count));
+        return draw(source, path("get", source, count), limit(count));
+    }
+
+    /** Asks for one ID. The key and the date may be null. */
+    Request issue(Source source, String key, LocalDate date) {
+        return draw(source, path("get", source, 1) + parameter("key", key) + parameter("date", date), limit(1));
+    }
+
+    Request checkRanges(Source source) {
+        return check(source, path("range", source, 1));
+    }
+
+    Request checkBatch(Source source) {
+        return check(source, path("get", source, 1));
     }
 
     Request snowflakes(int count, String more) {
-        return new Request("/snowflake/get" + query(count) + more, "", true, limit(count));
+        String route = "/snowflake/get";
+        return new Request("GET", route + query(count) + more, "", route, true, limit(count));
     }
 
     Request unstored(String route, int count, String more) {
-        return new Request(route + query(count) + more, "", false, limit(count));
+        return new Request("GET", route + query(count) + more, "", route, false, limit(count));
     }
 
-    private Request segment(String route, Source source, long count, long limit) {
-        String series = source.series == null ? "" : "&series=" + escape(source.series);
-        String path = "/segment/" + route + "/" + escape(source.biz) + query(count) + series;
-        return new Request(path, tokens.getOrDefault(source.biz, token), true, limit);
+    private Request draw(Source source, String path, long limit) {
+        return new Request("GET", path, tokens.getOrDefault(source.biz, token), source.biz, true, limit);
+    }
+
+    private Request check(Source source, String path) {
+        return new Request("HEAD", path, tokens.getOrDefault(source.biz, token), null, false, 0);
+    }
+
+    private static String path(String route, Source source, long count) {
+        return "/segment/" + route + "/" + escape(source.biz) + query(count) + parameter("series", source.series);
+    }
+
+    private static String parameter(String name, Object value) {
+        return value == null ? "" : "&" + name + "=" + escape(value.toString());
     }
 
     private static String query(long count) {

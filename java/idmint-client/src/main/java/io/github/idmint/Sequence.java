@@ -1,5 +1,6 @@
 package io.github.idmint;
 
+import java.time.LocalDate;
 import java.util.List;
 
 /**
@@ -21,7 +22,8 @@ public final class Sequence {
      * when demand outruns the servers, or late in an outage.
      *
      * <p>Numbers are unique among all callers of the deployment, but have gaps, and are in order across clients only as far
-     * as the biz's max_age says. Halting, lifting or deleting a biz does not reach the numbers that a client already holds.
+     * as the biz's max_age says. A halt, lift or delete reaches the numbers that a client holds within ten seconds, so the
+     * first call after a longer pause asks a node, and waits up to a second for it.
      */
     public long next() {
         long id = current.take();
@@ -36,6 +38,27 @@ public final class Sequence {
     /** Fetches from 1 to 100,000 IDs from a server, for a biz of any kind. */
     public List<String> batch(int count) {
         return holdings.servers.call(holdings.routes.batch(source, count), reply -> reply.ids(count));
+    }
+
+    /** Fetches the ID for a key, such as an order's number, from a biz that takes keys. The same key gets the same ID again. */
+    public String issue(String key) {
+        if (key == null) {
+            throw new IdmintException.Invalid("the key is null", 0);
+        }
+        return issue(key, null);
+    }
+
+    /** As {@link #issue(String)}, for a document of some date. Either argument may be null, which leaves it out. */
+    public String issue(String key, LocalDate date) {
+        if (key != null && key.isEmpty()) {
+            throw new IdmintException.Invalid("the key is empty", 0);
+        }
+        return holdings.servers.call(holdings.routes.issue(source, key, date), reply -> reply.ids(1)).get(0);
+    }
+
+    /** Throws what {@link #fetch} would, such as {@link IdmintException.UnknownBiz}. It asks each server at most once, and draws nothing. */
+    public void check() {
+        holdings.servers.round(holdings.routes.checkBatch(source), reply -> reply);
     }
 
     void use(Portion portion) {

@@ -9,6 +9,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -22,6 +23,7 @@ final class Servers {
 
     final LongAdder requests = new LongAdder();
     final LongAdder failures = new LongAdder();
+    final Pauses pauses;
 
     private final Http http;
     private final AtomicReference<List<Server>> order; // in which to try them
@@ -37,7 +39,8 @@ final class Servers {
         }
     }
 
-    Servers(List<String> bases, Http http) {
+    Servers(List<String> bases, Http http, Clock clock) {
+        this.pauses = new Pauses(clock);
         this.http = http;
         this.order = new AtomicReference<>(bases.stream().map(Server::new).collect(Collectors.toList()));
     }
@@ -47,6 +50,11 @@ final class Servers {
         for (int failed = 1; failed < PATIENCE; failed++) {
             try {
                 return round(request, parse);
+            } catch (IdmintException.RateLimited e) {
+                if (!isWorthWaiting(e)) {
+                    throw e;
+                }
+                await(closed, e.nanos);
             } catch (IdmintException.Unavailable e) {
                 await(closed, TimeUnit.MILLISECONDS.toNanos(backOffMs(failed)));
             }
@@ -54,17 +62,34 @@ final class Servers {
         return round(request, parse);
     }
 
+    boolean isWorthWaiting(IdmintException.RateLimited limit) {
+        return limit.nanos <= http.timeout.toNanos();
+    }
+
     /** Tries each server at most once. */
     <T> T round(Routes.Request request, Function<Reply, T> parse) {
+        return round(request, parse, reply -> { });
+    }
+
+    /** Also shows a listener every answer that names no other store, whatever its status. */
+    <T> T round(Routes.Request request, Function<Reply, T> parse, Consumer<Reply> listener) {
+        checkOpen();
+        long pause = pauses.left(request.subject);
+        if (pause > 0) {
+            throw new IdmintException.RateLimited(request.subject + " is over its rate limit", pause);
+        }
         IdmintException refusal = null;
         IdmintException telling = null;
         List<String> reasons = new ArrayList<>();
         for (Server server : order.get()) {
             checkOpen();
             try {
-                T result = ask(server, request, parse);
+                T result = ask(server, request, parse, listener);
                 move(server, true);
                 return result;
+            } catch (IdmintException.RateLimited e) {
+                pauses.begin(request.subject, e.nanos);
+                throw e;
             } catch (IdmintException.Unavailable e) {
                 failures.increment();
                 move(server, false);
@@ -95,17 +120,19 @@ final class Servers {
         return "unavailable".equals(failure.code()) ? 0 : 1;
     }
 
-    private <T> T ask(Server server, Routes.Request request, Function<Reply, T> parse) {
+    private <T> T ask(Server server, Routes.Request request, Function<Reply, T> parse, Consumer<Reply> listener) {
         requests.increment();
         try {
-            Reply reply = http.get(server.base, request);
+            Reply reply = http.send(server.base, request);
             if (reply.status != HttpURLConnection.HTTP_OK) {
                 admit(server, reply.store(), false);
+                listener.accept(reply);
                 throw reply.failure();
             }
             T result = parse.apply(reply);
             Reply.require(reply.store() != null || !request.stored, "it names no store");
             admit(server, reply.store(), true);
+            listener.accept(reply);
             return result;
         } catch (IOException e) {
             throw new IdmintException.Unavailable(e.toString(), e);

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.time.Duration;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -134,6 +135,24 @@ class ClientTest {
         a.headers.put("Idmint-Room", "500000");
         LongStream.generate(() -> ids.next("order")).limit(20_000).sum();
         assertTrue(top.get() <= 21_000, "it took " + top);
+    }
+
+    @Test
+    void bizsWithTheSameHashKeepTheirOwnNumbers() {
+        assertEquals("Aa".hashCode(), "BB".hashCode());
+        for (long want = 1; want <= 5; want++) {
+            assertEquals(want, ids.next("Aa"));
+            assertEquals(100 + want, ids.next("BB"));
+        }
+    }
+
+    @Test
+    void issueSendsItsKeySeriesAndDate() {
+        assertEquals("1", ids.issue("invoice", "order 7"));
+        assertEquals("2", ids.series("invoice", "a").issue("k", LocalDate.of(2026, 1, 31)));
+        assertEquals(Arrays.asList("format=text&count=1&key=order 7", "format=text&count=1&series=a&key=k&date=2026-01-31"), a.queries);
+        assertThrows(IdmintException.Invalid.class, () -> ids.issue("invoice", ""));
+        assertThrows(IdmintException.Invalid.class, () -> ids.issue("invoice", null));
     }
 
     @Test

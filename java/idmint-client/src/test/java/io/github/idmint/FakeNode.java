@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -18,9 +20,11 @@ import java.util.stream.LongStream;
 /** A server for the answers that a real node does not give. Several may share one counter. */
 final class FakeNode implements AutoCloseable {
     final List<String> queries = new CopyOnWriteArrayList<>();
+    final List<String> checks = new CopyOnWriteArrayList<>(); // the URIs of HEAD requests
     final Map<String, String> headers = new ConcurrentHashMap<>();
     volatile int status = 200;
     volatile String body; // unless null, every answer
+    volatile CountDownLatch gate = new CountDownLatch(0); // answers wait for it
 
     private final HttpServer server;
     private final AtomicLong top;
@@ -45,7 +49,19 @@ final class FakeNode implements AutoCloseable {
 
     private void answer(HttpExchange exchange) throws IOException {
         String query = exchange.getRequestURI().getQuery();
-        queries.add(query);
+        boolean head = "HEAD".equals(exchange.getRequestMethod());
+        if (head) {
+            checks.add(exchange.getRequestURI().toString());
+        } else {
+            queries.add(query);
+        }
+        Servers.await(gate, TimeUnit.MINUTES.toNanos(5));
+        headers.forEach(exchange.getResponseHeaders()::set);
+        if (head) {
+            exchange.sendResponseHeaders(status, -1);
+            exchange.close();
+            return;
+        }
         long count = Long.parseLong(query.replaceAll(".*count=(\\d+).*", "$1"));
         long last = top.addAndGet(status == 200 && body == null ? count : 0);
         String text = (last - count + 1) + " " + last + " 1\n";
@@ -53,7 +69,6 @@ final class FakeNode implements AutoCloseable {
             text = LongStream.rangeClosed(last - count + 1, last).mapToObj(id -> id + "\n").collect(Collectors.joining());
         }
         byte[] bytes = (body == null ? text : body).getBytes(StandardCharsets.UTF_8);
-        headers.forEach(exchange.getResponseHeaders()::set);
         exchange.sendResponseHeaders(status, bytes.length);
         try (OutputStream out = exchange.getResponseBody()) {
             out.write(bytes);
@@ -62,6 +77,7 @@ final class FakeNode implements AutoCloseable {
 
     @Override
     public void close() {
+        gate.countDown();
         server.stop(0);
     }
 }
