@@ -89,9 +89,7 @@ final class Flight implements Runnable {
     }
 
     private void succeed(Answer answer, long sent) {
-        if (limitedRounds == 0) {
-            buffer.pace.speedUp();
-        }
+        buffer.pace.speedUp();
         failures = 0;
         limitedRounds = 0;
         if (answer.epoch != null) {

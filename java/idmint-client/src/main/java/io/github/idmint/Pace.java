@@ -14,6 +14,7 @@ final class Pace {
     long life = Range.NEVER; // of the last range
 
     private long allowed = Long.MAX_VALUE; // in one fetch, by a rate limit
+    private boolean slowed; // no fetch has succeeded since it was lowered
 
     private final long window;
     private long issued;
@@ -73,11 +74,15 @@ final class Pace {
     /** Halves the fetches, after a rate limit has refused one of some size. */
     void slowDown(long refused) {
         allowed = Math.max(refused / 2, 1);
+        slowed = true;
     }
 
-    /** Lets the fetches grow again, after one that met no rate limit. */
+    /** Follows each fetch that succeeds. From the second after a refusal on, the fetches may double again. */
     void speedUp() {
-        allowed = Math.min(allowed, Long.MAX_VALUE / 2) * 2;
+        if (!slowed) {
+            allowed = Math.min(allowed, Long.MAX_VALUE / 2) * 2;
+        }
+        slowed = false;
     }
 
     /** How many numbers are left when the next fetch begins. */

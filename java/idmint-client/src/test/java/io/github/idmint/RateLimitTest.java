@@ -64,6 +64,7 @@ class RateLimitTest {
     void fetchesGrowAgainOnceTheyAreNotRefused() {
         Pace pace = new Pace(Duration.ofMinutes(10).toNanos(), 0);
         pace.slowDown(50);
+        pace.speedUp();
         assertEquals(25, pace.size());
         pace.speedUp();
         assertEquals(50, pace.size());
