@@ -1,6 +1,8 @@
 package io.github.idmint.spring;
 
 import io.github.idmint.IdmintClient;
+import jakarta.persistence.EntityManagerFactory;
+import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -12,6 +14,7 @@ import org.springframework.boot.context.properties.source.InvalidConfigurationPr
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.ConfigurableEnvironment;
 
 /** Makes an {@link IdmintClient} from {@code idmint.servers}, and connects it to those libraries that the application has. */
 @AutoConfiguration(beforeName = "com.baomidou.mybatisplus.autoconfigure.IdentifierGeneratorAutoConfiguration")
@@ -19,7 +22,7 @@ import org.springframework.context.annotation.Configuration;
 public class IdmintAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean
-    IdmintClient idmintClient(IdmintProperties properties, ObjectProvider<SslBundles> bundles) {
+    IdmintClient idmintClient(IdmintProperties properties, ConfigurableEnvironment environment, ObjectProvider<SslBundles> bundles) {
         if (properties.getServers().isEmpty()) {
             throw new InvalidConfigurationPropertyValueException("idmint.servers", "", "Give the URLs of idmint's nodes, such as http://id-1:8080.");
         }
@@ -28,7 +31,7 @@ public class IdmintAutoConfiguration {
                 .cover(properties.getCover())
                 .timeout(properties.getTimeout())
                 .snowflakeAge(properties.getSnowflakeAge());
-        properties.getTokens().forEach(builder::token);
+        ExactKeys.bind(environment, "idmint.tokens").forEach(builder::token);
         if (properties.getSslBundle() != null) {
             builder.tls(bundles.getObject().getBundle(properties.getSslBundle()).createSslContext().getSocketFactory());
         }
@@ -36,8 +39,18 @@ public class IdmintAutoConfiguration {
     }
 
     @Bean
-    TableKeys idmintTableKeys(IdmintClient client, IdmintProperties properties) {
-        return new TableKeys(client, properties.getTables());
+    TableKeys idmintTableKeys(IdmintClient client, ConfigurableEnvironment environment) {
+        return new TableKeys(client, ExactKeys.bind(environment, "idmint.tables"));
+    }
+
+    @Bean
+    IdmintLifecycle idmintLifecycle(List<IdmintClient> clients) {
+        return new IdmintLifecycle(clients);
+    }
+
+    @Bean
+    BizCheck idmintBizCheck(TableKeys keys, IdmintProperties properties) {
+        return new BizCheck(keys, properties.isRequireBizs());
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -48,6 +61,11 @@ public class IdmintAutoConfiguration {
         MybatisPlusKeys idmintIdentifierGenerator(TableKeys keys) {
             return new MybatisPlusKeys(keys);
         }
+
+        @Bean
+        static MybatisPlusSetting idmintMybatisPlusSetting(ObjectProvider<MybatisPlusKeys> keys) {
+            return new MybatisPlusSetting(keys);
+        }
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -56,6 +74,11 @@ public class IdmintAutoConfiguration {
         @Bean
         static HibernateSetting idmintHibernateSetting(ObjectProvider<TableKeys> keys) {
             return new HibernateSetting(keys);
+        }
+
+        @Bean
+        IdClassCheck idmintIdClassCheck(ObjectProvider<EntityManagerFactory> factories) {
+            return new IdClassCheck(factories);
         }
     }
 

@@ -11,6 +11,6 @@ import org.hibernate.annotations.IdGeneratorType;
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.FIELD, ElementType.METHOD})
 public @interface IdmintId {
-    /** The biz. By default it is the one for the entity's table: see {@link TableKeys}. */
+    /** The biz. By default it is the one for the table of the entity, or of the root of its hierarchy: see {@link TableKeys}. */
     String value() default "";
 }

@@ -34,6 +34,9 @@ public class IdmintProperties {
     /** Name of the SSL bundle for https servers, if the JVM's own trust is not enough. */
     private String sslBundle;
 
+    /** Whether the start fails, instead of logging a warning, if a node refuses the biz of some table. */
+    private boolean requireBizs;
+
     private final MybatisPlus mybatisPlus = new MybatisPlus();
 
     public List<String> getServers() {
@@ -90,6 +93,14 @@ public class IdmintProperties {
 
     public void setSslBundle(String sslBundle) {
         this.sslBundle = sslBundle;
+    }
+
+    public boolean isRequireBizs() {
+        return requireBizs;
+    }
+
+    public void setRequireBizs(boolean requireBizs) {
+        this.requireBizs = requireBizs;
     }
 
     public MybatisPlus getMybatisPlus() {

@@ -1,6 +1,7 @@
 package io.github.idmint.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -9,10 +10,13 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.core.env.MapPropertySource;
 
 class AutoConfigurationTest {
     private final ApplicationContextRunner bare =
@@ -41,7 +45,7 @@ class AutoConfigurationTest {
                         "org.springframework.boot.actuate", "org.springframework.boot.health"))
                 .run(context -> assertThat(context.getBeanDefinitionNames())
                         .filteredOn(name -> name.matches("idmint[A-Z].*"))
-                        .containsExactlyInAnyOrder("idmintClient", "idmintTableKeys"));
+                        .containsExactlyInAnyOrder("idmintClient", "idmintTableKeys", "idmintLifecycle", "idmintBizCheck"));
     }
 
     @Test
@@ -57,6 +61,30 @@ class AutoConfigurationTest {
             assertEquals("shop.order", keys.bizOf("`sales`.`T_ORDER`"));
             assertEquals("user", keys.bizOf("\"user\""));
         });
+    }
+
+    @Test
+    void theKeysOfMapsBindAsTheyAreWritten() {
+        Map<String, Object> properties = Map.of("secret", "a", "idmint.tokens.shop:order", "${secret}", "idmint.tokens.shoporder", "b",
+                "idmint.tokens.cn-发票", "c", "idmint.tokens[shop:refund]", "d", "idmint.tokens.shop.cart", "e",
+                "idmint.tables.order$log", "order");
+        runner.withInitializer(context -> context.getEnvironment().getPropertySources().addFirst(new MapPropertySource("file", properties)))
+                .run(context -> {
+                    assertEquals(Map.of("shop:order", "a", "shoporder", "b", "cn-发票", "c", "shop:refund", "d", "shop.cart", "e"),
+                            ExactKeys.bind(context.getEnvironment(), "idmint.tokens"));
+                    assertEquals("order", context.getBean(TableKeys.class).bizOf("order$log"));
+                });
+    }
+
+    @Test
+    void anOutageDoesNotStopTheStart() {
+        runner.withPropertyValues("idmint.require-bizs=true", "idmint.tables.t_order=order").run(context -> assertThat(context).hasNotFailed());
+    }
+
+    @Test
+    void aBootThatIsTooOldIsToldTheVersionThatIsNeeded() {
+        assertThatThrownBy(() -> BootVersionCheck.check("3.0.13")).hasMessageContaining("needs Spring Boot 3.1 or later, and this is 3.0.13");
+        List.of("3.1.0", "3.10.1", "4.0.0").forEach(BootVersionCheck::check);
     }
 
     @Test
