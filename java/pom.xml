@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.github.idmint</groupId>
   <artifactId>idmint-parent</artifactId>
-  <version>1.0.0</version>
+  <version>${revision}</version>
   <packaging>pom</packaging>
 
   <modules>
@@ -12,10 +12,13 @@
   </modules>
 
   <properties>
+    <!-- The version of every module. -->
+    <revision>1.1.0</revision>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <!-- The lints that a module cannot meet, each with a comma before it. -->
     <lint.except/>
+    <oldest-boot.version>3.1.12</oldest-boot.version>
     <boot3.version>3.5.16</boot3.version>
     <boot4.version>4.2.0</boot4.version>
     <mybatis-plus.version>3.5.16</mybatis-plus.version>
@@ -73,6 +76,28 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <!-- Writes the revision into the POMs that are installed, where Maven 3 would leave its name. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.7.3</version>
+        <configuration>
+          <flattenMode>resolveCiFriendliesOnly</flattenMode>
+          <updatePomFile>true</updatePomFile>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <flattenedPomFilename>pom.xml</flattenedPomFilename>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
@@ -82,6 +107,7 @@
       <modules>
         <module>shop</module>
         <module>node-tests</module>
+        <module>spring-tests</module>
         <module>benchmarks</module>
       </modules>
       <build>
@@ -94,6 +120,7 @@
               <consoleOutput>true</consoleOutput>
               <sourceDirectories>
                 <directory>src</directory>
+                <directory>driver</directory>
               </sourceDirectories>
             </configuration>
             <dependencies>

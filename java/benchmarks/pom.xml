@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.github.idmint</groupId>
     <artifactId>idmint-parent</artifactId>
-    <version>1.0.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>benchmarks</artifactId>
   <description>JMH: the Java client beside CosId.</description>

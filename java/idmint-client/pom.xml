@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.github.idmint</groupId>
     <artifactId>idmint-parent</artifactId>
-    <version>1.0.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>idmint-client</artifactId>
   <description>The Java client of idmint. It has no dependency.</description>

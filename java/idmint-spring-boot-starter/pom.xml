@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.github.idmint</groupId>
     <artifactId>idmint-parent</artifactId>
-    <version>1.0.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>idmint-spring-boot-starter</artifactId>
   <description>Configures an IdmintClient in Spring Boot 3 or 4, and takes primary keys from it.</description>

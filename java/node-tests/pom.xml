@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.github.idmint</groupId>
     <artifactId>idmint-parent</artifactId>
-    <version>1.0.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>node-tests</artifactId>
   <description>Tests of the Java client, and of Redis clients, against a running node.</description>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.github.idmint</groupId>
     <artifactId>idmint-parent</artifactId>
-    <version>1.0.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>shop</artifactId>
   <description>An example: a shop whose keys come from idmint, through JPA, MyBatis-Plus and ShardingSphere.</description>

@@ -37,7 +37,7 @@ func classPath(t testing.TB, target string) string {
 	return dir + "/classes:" + readFile(t, dir+"/classpath")
 }
 
-// TestJavaClients runs the tests of every module, some of which need this node.
+// TestJavaClients runs the tests of every module, some of which need this node. The starter's run in three versions of Boot.
 func TestJavaClients(t *testing.T) {
 	testbed.SkipIfShort(t)
 	resp := testbed.FreeAddress(t)
@@ -45,11 +45,16 @@ func TestJavaClients(t *testing.T) {
 	for _, body := range []string{
 		`"demo"`, `"发票","pattern":"INV-{seq:6}"`, `"held","series":true`, `"day","series":true,"mode":"strict"`, `"halted","halted":true`, `"aging","max_age":"100ms"`,
 		`"last","max_id":"9223372036854775030","max_count":70,"tokens":["caller-secret"]`,
+		`"payment"`, `"line"`, `"parcel"`, `"ticket","mode":"strict"`, `"receipt","pattern":"R-{seq:6}"`, `"shop:order","tokens":["caller-secret"]`,
 	} {
 		n.Create(`{"biz_code":` + body + "}")
 	}
 	maven(t, "package", "-Dnode.url=http://"+n.Address, "-Dnode.resp="+resp)
 	is(t, "the series that the tests drew from", n.Get("/admin/biz/day").Field("series_count"), "6")
+	for _, profile := range []string{"oldest-boot", "boot4"} {
+		maven(t, "test", "-P"+profile, "-pl", "spring-tests", "-am", "-Dnode.url=http://"+n.Address,
+			"-Dtest=StarterTest,IdClassTest", "-Dsurefire.failIfNoSpecifiedTests=false")
+	}
 }
 
 // TestTheJavaGuide installs the starter, and builds a project outside the clone from the guide's own snippets.
@@ -60,12 +65,13 @@ func TestTheJavaGuide(t *testing.T) {
 	for name, text := range map[string]string{
 		"pom.xml": `<project><modelVersion>4.0.0</modelVersion><artifactId>outside</artifactId>
 			<parent><groupId>org.springframework.boot</groupId><artifactId>spring-boot-starter-parent</artifactId><version>` + boot + `</version></parent>
-			<dependencies>` + code["xml"][0] + `</dependencies></project>`,
+			<dependencies>` + code["xml"][0] + `
+			<dependency><groupId>org.hibernate.orm</groupId><artifactId>hibernate-core</artifactId></dependency></dependencies>
+			<properties><start-class>outside.App</start-class></properties></project>`,
 		"src/main/resources/application.properties": strings.Replace(code["properties"][0], "127.0.0.1:8080", n.Address, 1),
-		"src/main/java/outside/App.java": `package outside; import io.github.idmint.*; import org.springframework.boot.*; import org.springframework.context.annotation.*;
-			@org.springframework.boot.autoconfigure.SpringBootApplication public class App {
-			public static void main(String[] args) { SpringApplication.run(App.class, args).close(); }
-			` + code["java"][0] + "void withoutSpring() {" + code["java"][1] + "} }",
+		"src/main/java/outside/App.java":            "package outside;\n" + code["java"][0],
+		"src/main/java/outside/Customer.java":       "package outside;\n" + code["java"][1],
+		"src/main/java/outside/Plain.java":          "package outside;\n" + code["java"][2],
 	} {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
