@@ -56,8 +56,6 @@ func mayImport(from, path string) bool {
 	if !ours {
 		transport := under(path, "net/http", "database/sql", "gorm.io", "go.etcd.io", "github.com/redis", "github.com/gin-gonic", "github.com/valyala")
 		switch {
-		case from == "client":
-			return !strings.Contains(strings.Split(path, "/")[0], ".")
 		case from == "service/biz" && under(path, "context", "time", "os", "math/rand", "crypto/rand"): // it is pure
 			return false
 		case from == "dao/sqlstore" && under(path, "gorm.io/driver", "github.com"): // a database's driver is in its own package
@@ -69,6 +67,8 @@ func mayImport(from, path string) bool {
 	switch {
 	case from == ".":
 		return to == "cli"
+	case under(from, "client"): // a module of its own
+		return under(to, "client")
 	case from == "cli":
 		return !under(to, "test", "dao/memstore", "dao/daotest")
 	case from == "service/counter" && to == "service/alarm": // it returns errors, and heal sets the alarms

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"runtime"
-	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,15 +20,12 @@ import (
 // release is set by the linker: -X github.com/idmint/idmint/cli.release=v1.2.3
 var release string
 
-func version() string {
-	if release != "" {
-		return release
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
-}
+// ownVersion is that of the server and of every client. scripts/version.sh copies it to their packages.
+//
+//go:embed version.txt
+var ownVersion string
+
+func version() string { return cmp.Or(release, "v"+strings.TrimSpace(ownVersion)) }
 
 func (p process) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version, and the store formats that it writes", Args: cobra.NoArgs}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 )
 
@@ -26,6 +27,57 @@ func (s *Sequence) Batch(ctx context.Context, count int) ([]string, error) {
 		return nil, err
 	}
 	return batch(ctx, s.client, s.client.bizRequest("get", s.key, int64(count)), count, asText)
+}
+
+// Keys gives count IDs as text, from 1 to 100,000, for a library that does not know the kind of the biz. They come from
+// memory if the biz gives ranges, and otherwise from a server.
+func (s *Sequence) Keys(ctx context.Context, count int) ([]string, error) {
+	if _, unheld := s.client.unheld.Load(s.key.biz); unheld || count < 1 || count > maxBatch {
+		return s.Batch(ctx, count)
+	}
+	keys := make([]string, count)
+	for i := range keys {
+		id, err := s.Next(ctx)
+		if errors.Is(err, ErrInvalid) {
+			keys, err = s.Batch(ctx, count)
+			if err == nil {
+				s.client.unheld.Store(s.key.biz, true)
+			}
+			return keys, err
+		}
+		if err != nil {
+			return nil, err
+		}
+		keys[i] = strconv.FormatInt(id, 10)
+	}
+	return keys, nil
+}
+
+// Document is what one number is for. Both fields may be empty.
+type Document struct {
+	// Key makes a biz with a ledger give the same number each time, so the call is safe to repeat.
+	Key string
+	// Date, such as 2026-12-24, asks a pattern for a number of an earlier day.
+	Date string
+}
+
+// Issue fetches the number of a document.
+func (s *Sequence) Issue(ctx context.Context, d Document) (string, error) {
+	if err := s.key.check(); err != nil {
+		return "", err
+	}
+	r := s.client.bizRequest("get", s.key, 1)
+	if d.Key != "" {
+		r.path += "&key=" + url.QueryEscape(d.Key)
+	}
+	if d.Date != "" {
+		r.path += "&date=" + url.QueryEscape(d.Date)
+	}
+	ids, err := batch(ctx, s.client, r, 1, asText)
+	if err != nil {
+		return "", err
+	}
+	return ids[0], nil
 }
 
 // Snowflakes fetches count time-ordered IDs, from 1 to 100,000.
@@ -97,8 +149,14 @@ func (c *Client) call(ctx context.Context, r request) error {
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
 	err := c.pool.round(ctx, r)
-	for failures := 1; failures < patience && errors.Is(err, ErrUnavailable); failures++ {
-		err = backOff(ctx, failures)
+	for failures := 1; failures < patience; failures++ {
+		if wait := problemOf(err).retryAfter; errors.Is(err, ErrRateLimited) && wait <= c.pool.timeout {
+			err = sleep(ctx, wait)
+		} else if errors.Is(err, ErrUnavailable) {
+			err = backOff(ctx, failures)
+		} else {
+			break
+		}
 		if err == nil {
 			err = c.pool.round(ctx, r)
 		}

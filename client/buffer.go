@@ -50,6 +50,14 @@ type buffer struct {
 	worked    bool          // a fetch has succeeded
 	late      bool          // no newer range could be had promptly, so aged ones serve
 	forgotten bool
+
+	epoch    string        // that the server gave with the spans
+	checked  time.Duration // when a node was last asked about them
+	checking *landing      // nil unless it is being asked
+	watched  bool          // a timer will end the open portion
+
+	quietUntil time.Duration // the end of a wait that a server has asked for
+	limited    error         // its answer
 }
 
 // beginPortion claims the portion's first number for the caller. The buffer must hold some.
@@ -83,6 +91,11 @@ func (b *buffer) endPortion() int64 {
 		s.first, s.count = s.first+used*s.stride, s.count-used
 	}
 	return used
+}
+
+func (b *buffer) drop() {
+	b.endPortion()
+	b.spans, b.left = nil, 0
 }
 
 // dropAged drops the spans that were too old when a caller came, and reports whether one can serve it. Those

@@ -9,6 +9,7 @@
 //  1. A number of a range is issued at most once. What is left at exit is a gap.
 //  2. All IDs come from one store, since two stores count through the same numbers.
 //  3. An answer that is cut off, or is not what was asked for, is discarded whole.
+//  4. Ranges that an admin has outdated are dropped, as soon as a node can be asked.
 package client
 
 import (
@@ -72,6 +73,8 @@ type Client struct {
 	// snapshot has the buffers of bizs, for Next to read without the lock. It may lag.
 	snapshot atomic.Pointer[map[string]*buffer]
 
+	unheld sync.Map // the codes of the bizs that give no ranges, for Keys
+
 	mu      sync.Mutex
 	buffers map[key]*buffer
 	series  list.List // of the buffers of series, the one that was used longest ago first
@@ -122,11 +125,8 @@ func New(cfg Config) (*Client, error) {
 func (c *Client) Close() error {
 	c.mu.Lock()
 	c.end()
-	c.snapshot.Store(new(map[string]*buffer))
-	for _, b := range c.buffers {
-		c.forget(b)
-	}
 	c.mu.Unlock()
+	c.DropRanges()
 	c.flights.Wait()
 	if c.pool.own != nil {
 		c.pool.own.CloseIdleConnections()

@@ -1,3 +1,5 @@
+//go:build go1.26
+
 package client
 
 import (
@@ -111,7 +113,7 @@ func TestRefusalsAreTypedAndNotRetried(t *testing.T) {
 			fails(t, err, want)
 			is(t, errors.Is(err, ErrUnavailable), false)
 			problem, _ := errors.AsType[*Error](err)
-			is(t, *problem, Error{Status: 400, Code: code, Detail: "because"})
+			is(t, *problem, Error{Status: 400, Code: code, Detail: "because", retryAfter: time.Second})
 			is(t, f.seen(byHost), "a a")
 		})
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
+	"time"
 )
 
 // The kinds of failure, for [errors.Is].
@@ -19,6 +21,8 @@ var (
 	ErrExhausted = errors.New("idmint: no IDs left")
 	// ErrHalted means that the biz has been stopped.
 	ErrHalted = errors.New("idmint: the biz is halted")
+	// ErrRateLimited means that the biz is over its max_rate, and that the wait would be longer than the Timeout.
+	ErrRateLimited = errors.New("idmint: over the biz's rate")
 	// ErrUnavailable means that no server gave a usable answer. A later call may succeed.
 	ErrUnavailable = errors.New("idmint: no server is available")
 	// ErrWrongStore comes with ErrUnavailable if a server did answer, but from another store than the one
@@ -34,7 +38,9 @@ type Error struct {
 	Code   string // stable, such as "unknown_biz"; empty if the answer was not idmint's, but a proxy's
 	Detail string // what to do
 
-	maxCount int64 // the biz's limit, if that is why the request was refused
+	maxCount   int64 // the biz's limit, if that is why the request was refused
+	retryAfter time.Duration
+	epoch      string
 }
 
 func (e *Error) Error() string {
@@ -57,26 +63,43 @@ func (e *Error) Is(target error) bool {
 		return target == ErrExhausted
 	case "halted":
 		return target == ErrHalted
+	case "rate_limited":
+		return target == ErrRateLimited
 	}
 	return target == ErrUnavailable && !e.refusal()
 }
 
 // refusal reports whether the fault is the request's, so that repeating it would not help.
 func (e *Error) refusal() bool {
-	return e.Code != "" && e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
+	return e.Code != "" && e.Status/100 == 4 && (e.Status != http.StatusTooManyRequests || e.Code == "rate_limited")
 }
 
-func parseProblem(status int, body []byte) *Error {
+// parseProblem reads an error's body, or for HEAD its headers.
+func parseProblem(response *http.Response, body []byte) *Error {
 	var problem struct {
 		Code     string      `json:"code"`
 		Detail   string      `json:"detail"`
 		MaxCount json.Number `json:"max_count"`
 	}
-	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
-		return &Error{Status: status, Detail: http.StatusText(status)}
+	if json.Unmarshal(body, &problem) != nil {
+		problem.Code = response.Header.Get("Idmint-Code")
+	}
+	if problem.Code == "" {
+		return &Error{Status: response.StatusCode, Detail: http.StatusText(response.StatusCode)}
 	}
 	limit, _ := problem.MaxCount.Int64()
-	return &Error{Status: status, Code: problem.Code, Detail: problem.Detail, maxCount: max(0, min(limit, maxSize))}
+	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 12)
+	return &Error{
+		Status: response.StatusCode, Code: problem.Code, Detail: problem.Detail,
+		maxCount: max(0, min(limit, maxSize)), retryAfter: time.Duration(max(seconds, 1)) * time.Second, epoch: response.Header.Get("Idmint-Epoch"),
+	}
+}
+
+// problemOf is the server's answer within an error, or else the zero Error.
+func problemOf(err error) *Error {
+	problem := new(Error)
+	errors.As(err, &problem)
+	return problem
 }
 
 func invalid(format string, args ...any) error {

@@ -51,7 +51,8 @@ func ExampleError() {
 
 	_, err := ids.Next(context.Background(), "nope")
 	fmt.Println(errors.Is(err, client.ErrUnknownBiz))
-	if problem, ok := errors.AsType[*client.Error](err); ok {
+	var problem *client.Error
+	if errors.As(err, &problem) {
 		fmt.Println(problem.Status, problem.Code)
 	}
 	// Output:

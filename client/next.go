@@ -17,7 +17,7 @@ const (
 // It then fails with [ErrUnavailable] if no server answers, and works again once one does.
 //
 // Numbers are unique among all callers of the deployment, but have gaps, and are in order across clients only
-// as far as the biz's max_age says. Halting, lifting or deleting a biz does not reach the numbers that a client already holds.
+// as far as the biz's max_age says. A halt, a lift or the like reaches the numbers in memory within ten seconds.
 func (c *Client) Next(ctx context.Context, biz string) (int64, error) {
 	if b := (*c.snapshot.Load())[biz]; b != nil {
 		if id, ok := b.current.Load().take(c); ok {
@@ -108,9 +108,18 @@ func (c *Client) take(ctx context.Context, k key, since time.Duration, late bool
 	b := c.buffers[k]
 	if b != nil {
 		b.late = b.late || (late && b.landing != nil)
+		if late && b.checking != nil { // no node answers, so later callers need not wait either
+			b.checked = c.now()
+		}
+		if checking := c.checkIfDue(b); checking != nil {
+			return taken{landing: checking, hasAged: true}, nil
+		}
 		if id, from := c.takeHeld(b, since); from != nil {
 			c.noteUse(b)
 			return taken{id: id, from: from}, nil
+		}
+		if b.left == 0 && b.quietUntil-c.now() > c.pool.timeout {
+			return taken{}, b.limited
 		}
 	}
 	if err := ctx.Err(); err != nil {
@@ -137,6 +146,7 @@ func (c *Client) takeHeld(b *buffer, since time.Duration) (int64, *portion) {
 		c.launch(b)
 	}
 	p := b.beginPortion(now)
+	c.watch(b)
 	return p.first, p
 }
 

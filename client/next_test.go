@@ -1,3 +1,5 @@
+//go:build go1.26
+
 package client
 
 import (
@@ -71,7 +73,7 @@ func TestAnAgedRangeGivesWayToANewerOne(t *testing.T) {
 		is(t, f.seen(byCount), "100 100")
 		is(t, f.draw(1), 201)
 
-		for _, fault := range []behaviour{hangs, down, refuses(409, "halted")} {
+		for _, fault := range []behaviour{hangs, down, refuses(503, "store_unavailable")} {
 			last := f.draw(1)
 			f.set("a", fault)
 			time.Sleep(time.Minute)

@@ -21,6 +21,7 @@ const (
 
 type request struct {
 	path   string
+	head   bool
 	token  string
 	stored bool  // the answer must name its store
 	limit  int64 // bytes that the IDs of the answer may take
@@ -62,8 +63,8 @@ func (p *pool) round(ctx context.Context, r request) error {
 			p.move(s, true)
 			return nil
 		}
-		if problem, ok := errors.AsType[*Error](err); ok && problem.refusal() {
-			if known {
+		if problemOf(err).refusal() {
+			if known || errors.Is(err, ErrRateLimited) {
 				return err
 			}
 			// This server may be of another store, where the biz does not exist.
@@ -140,6 +141,9 @@ func (p *pool) try(ctx context.Context, s *server, r request) (store string, err
 	if err != nil {
 		return "", err
 	}
+	if r.head {
+		req.Method = http.MethodHead
+	}
 	req.Header.Set("Accept", "application/json")
 	if r.token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.token)
@@ -152,7 +156,7 @@ func (p *pool) try(ctx context.Context, s *server, r request) (store string, err
 	store = response.Header.Get("Idmint-Store")
 	if response.StatusCode != http.StatusOK {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, spareBytes)) // the status alone is an answer
-		return store, parseProblem(response.StatusCode, body)
+		return store, parseProblem(response, body)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, r.limit+spareBytes))
 	if err != nil {
@@ -174,8 +178,12 @@ func (p *pool) try(ctx context.Context, s *server, r request) (store string, err
 // backOff waits after a number of failed rounds. The jitter keeps clients from returning all at once.
 func backOff(ctx context.Context, failures int) error {
 	longest := min(firstBackoff<<min(failures-1, 10), maxBackoff)
+	return sleep(ctx, longest/2+rand.N(longest/2))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(longest/2 + rand.N(longest/2)):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

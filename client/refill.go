@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +26,17 @@ func (c *Client) launch(b *buffer) {
 	}
 	b.landing = &landing{done: make(chan struct{})}
 	f := &flight{client: c, buffer: b, wanted: b.pace.size(), worked: b.worked}
-	c.flights.Go(f.fly)
+	f.wait = b.quietUntil - c.now()
+	c.spawn(f.fly)
+}
+
+// spawn starts a goroutine that Close waits for.
+func (c *Client) spawn(work func()) {
+	c.flights.Add(1)
+	go func() {
+		defer c.flights.Done()
+		work()
+	}()
 }
 
 // flight is one fetch for a buffer, in as many requests as that takes.
@@ -34,11 +45,15 @@ type flight struct {
 	buffer *buffer
 	wanted int64 // still to fetch
 	worked bool
+	wait   time.Duration // that a server has asked for
 }
 
 // fly goes on through an outage, so that the numbers are there before callers need them.
 func (f *flight) fly() {
 	for failures := 0; ; {
+		if f.wait > 0 {
+			_ = sleep(f.client.life, f.wait) // after Close, the round fails at once
+		}
 		sent := f.client.now()
 		got, err := f.fetch()
 		failures++
@@ -48,14 +63,19 @@ func (f *flight) fly() {
 		// A biz that has never worked may not exist, so it is not worth an endless flight. Nor are IDs that soon age.
 		endless := f.worked && f.buffer.key.kind == ofBiz
 		again := (err == nil && f.wanted > 0) || (errors.Is(err, ErrUnavailable) && (failures < patience || endless))
+		f.wait = 0
+		if errors.Is(err, ErrRateLimited) {
+			f.wait, f.wanted = problemOf(err).retryAfter, max(min(f.wanted, maxSize)/2, 1)
+			again = failures < patience && f.wait <= f.client.pool.timeout
+		}
 		if !f.land(got, sent, err, again, failures) {
 			return
 		}
 		// A node that has lost its database may still hold enough for a smaller request.
-		if problem, ok := errors.AsType[*Error](err); ok && problem.Code == "store_unavailable" {
+		if problemOf(err).Code == "store_unavailable" {
 			f.wanted = max(min(f.wanted, maxSize)/2, min(f.wanted, firstSize))
 		}
-		if failures > 0 {
+		if failures > 0 && f.wait == 0 {
 			_ = backOff(f.client.life, failures) // after Close, the next round fails at once
 		}
 	}
@@ -69,6 +89,12 @@ func (f *flight) land(got answer, sent time.Duration, err error, again bool, fai
 	if c.life.Err() != nil {
 		err, again = ErrClosed, false
 	}
+	if f.wait > 0 {
+		b.quietUntil, b.limited = c.now()+f.wait, err
+	}
+	if outdates(err) || (err == nil && differ(b.epoch, got.epoch)) {
+		b.drop()
+	}
 	b.late = b.late || (err != nil && b.key.kind != ofSnowflakes)
 	if err != nil && again && failures < patience && (b.left == 0 || !b.pace.ages) {
 		return true
@@ -77,8 +103,9 @@ func (f *flight) land(got answer, sent time.Duration, err error, again bool, fai
 		b.pace.count(b.endPortion(), c.now(), c.cover)
 		b.pace.most, b.pace.ages, b.pace.life = got.most, got.ages, got.life
 		b.add(got, sent)
+		b.epoch, b.checked = cmp.Or(got.epoch, b.epoch), sent
 	}
-	if !b.worked && !again {
+	if !b.worked && !again && f.wait == 0 {
 		c.forget(b) // or wrong codes would fill the memory
 	}
 	b.landing.err = err
@@ -96,6 +123,7 @@ type answer struct {
 	spans []span
 	ages  bool
 	life  time.Duration
+	epoch string
 	most  int64 // that one fetch should take
 }
 
@@ -105,13 +133,13 @@ func (f *flight) fetch() (answer, error) {
 		var got answer
 		count := min(f.wanted, maxSize)
 		err := f.client.pool.round(f.client.life, f.request(count, &got))
-		refusal, refused := errors.AsType[*Error](err)
+		refusal := problemOf(err)
 		switch {
 		case err == nil:
 			got.most = min(got.most, f.buffer.maxCount)
 			f.wanted = min(f.wanted, got.most) - count
 			return got, nil
-		case !refused || !refusal.refusal():
+		case !refusal.refusal():
 			return got, err
 		case refusal.maxCount > 0 && refusal.maxCount < count:
 			f.wanted, f.buffer.maxCount = refusal.maxCount, refusal.maxCount
@@ -127,6 +155,7 @@ func (f *flight) request(count int64, got *answer) request {
 	r := f.client.bizRequest("range", f.buffer.key, count)
 	r.parse = func(header http.Header, body []byte) (store string, err error) {
 		*got, store, err = parseRanges(body, count)
+		got.epoch = header.Get("Idmint-Epoch")
 		if room, err := strconv.ParseInt(header.Get("Idmint-Room"), 10, 64); err == nil {
 			got.most = max(room/roomShare, firstSize)
 		}

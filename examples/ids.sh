@@ -13,14 +13,14 @@ fetch() {
   for try in 1 2 3 4 5; do
     # The token goes through standard input, where ps does not show it.
     answer=$(curl -sSg --max-time 5 -w '%{http_code}' -H @- "${url%/}/segment/get/$biz?format=text&count=$1" \
-      <<<"${IDMINT_TOKEN:+Authorization: Bearer $IDMINT_TOKEN}") || return
+      <<<"${IDMINT_TOKEN:+Authorization: Bearer $IDMINT_TOKEN}") || answer=000
     status=${answer: -3} body=${answer%???}
     if [[ $status == 200 ]]; then
       printf '%s' "$body"
       return
     fi
-    [[ $status == 503 && $try -lt 5 ]] || break
-    sleep 1 # 503 means that a later try may succeed
+    [[ $status =~ ^(000|429|50[234])$ && $try -lt 5 ]] || break # 000 is a broken connection
+    sleep 1
   done
   if [[ $body =~ $detail ]]; then
     printf 'idmint: %s\n' "${BASH_REMATCH[1]//\\\"/\"}" >&2

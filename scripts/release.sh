@@ -1,22 +1,32 @@
 #!/usr/bin/env bash
-# Builds release archives and their checksums. The same commit and Go version give the same files.
+# Builds a release and its checksums. The same commit and Go version give the same archives of the server.
 #
-#   scripts/release.sh VERSION [OS/ARCH...]
+#   scripts/release.sh [VERSION] [TARGET...]
 #
-# The default is Linux, macOS and Windows, on amd64 and arm64. RELEASE_DIR replaces dist.
+# A target is OS/ARCH, wheel, npm, jars or chart. The default is all of those four, and Linux, macOS and Windows on
+# amd64 and arm64. A VERSION such as v1.2.3 replaces that of cli/version.txt, for the server alone. RELEASE_DIR replaces dist.
 # RELEASE_PGO=off saves compiling every library again with the profile in scripts/cpu.pgo.
 set -euo pipefail
 [[ ${RELEASE_DIR:-/} == /* ]] || RELEASE_DIR=$PWD/$RELEASE_DIR
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-declare -r version=${1:-} out=${RELEASE_DIR:-$PWD/dist}
+own=$(<cli/version.txt)
+version=v$own
+declare -a targets=({linux,darwin,windows}/{amd64,arm64})
+if [[ ${1:-} == v* ]]; then
+  version=$1
+  shift
+fi
 [[ $version =~ ^v[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$ ]] || die "give a version such as v1.2.3"
-declare -a targets=("${@:2}")
-((${#targets[@]})) || targets=({linux,darwin,windows}/{amd64,arm64})
+[[ $version != "v$own" ]] || targets+=(wheel npm jars chart)
+(($# == 0)) || targets=("$@")
+declare -r out=${RELEASE_DIR:-$PWD/dist}
 for target in "${targets[@]}"; do
-  go tool dist list | grep -xF -- "$target" >/dev/null || die "Go has no target $target; give one such as linux/amd64"
+  { go tool dist list && printf '%s\n' wheel npm jars chart; } | grep -xF -- "$target" >/dev/null ||
+    die "there is no target $target; give one such as linux/amd64, wheel, npm, jars or chart"
 done
+scripts/version.sh --check
 [[ ${targets[*]} != *windows* ]] || need zip:zip
 use_scratch
 mkdir -p "$out"
@@ -43,9 +53,50 @@ pack() {
   archives+=("$archive")
 }
 
+# Each package is built from a copy, which leaves the checkout as it is.
+pack_wheel() {
+  need python3:python3
+  cp -R python "$TMPDIR"
+  python3 -m venv "$TMPDIR/venv"
+  SOURCE_DATE_EPOCH=$stamp "$TMPDIR/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$out" "$TMPDIR/python"
+  archives+=("idmint-$own-py3-none-any.whl")
+}
+
+pack_npm() {
+  need npm:npm
+  tar --exclude=node_modules -c node | tar -C "$TMPDIR" -x
+  (cd "$TMPDIR/node" && npm pack --silent)
+  mv "$TMPDIR/node/idmint-$own.tgz" "$out/idmint-npm-$own.tgz"
+  archives+=("idmint-npm-$own.tgz")
+}
+
+pack_jars() {
+  need javac:default-jdk-headless mvn:maven
+  tar --exclude=target -c java | tar -C "$TMPDIR" -x
+  mvn --batch-mode --quiet --file "$TMPDIR/java" -Dmaven.test.skip=true package
+  local name
+  for name in idmint-client idmint-spring-boot-starter; do
+    cp "$TMPDIR/java/$name/target/$name-$own.jar" "$out"
+    cp "java/$name/pom.xml" "$out/$name-$own.pom"
+    archives+=("$name-$own.jar" "$name-$own.pom")
+  done
+  cp java/pom.xml "$out/idmint-parent-$own.pom"
+  archives+=("idmint-parent-$own.pom")
+}
+
+pack_chart() {
+  tar -C deploy --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$stamp" --transform 's/^helm/idmint/' -c helm | gzip -n >"$out/idmint-chart-$own.tgz"
+  archives+=("idmint-chart-$own.tgz")
+}
+
 declare -a archives=()
 for target in "${targets[@]}"; do
-  pack "${target%/*}" "${target#*/}"
+  if [[ $target == */* ]]; then
+    pack "${target%/*}" "${target#*/}"
+  else
+    step "$target"
+    "pack_$target"
+  fi
 done
 step "$out/SHA256SUMS"
 (cd "$out" && sha256sum "${archives[@]}" | tee SHA256SUMS)

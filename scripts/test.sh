@@ -20,9 +20,9 @@ declare -r apidiff_version=v0.8.3
 
 declare -ra stores=(redis-server:redis-server redis-cli:redis-tools nutcracker:nutcracker pg_lsclusters:postgresql pgbouncer:pgbouncer
   sqlite3:sqlite3 etcdctl:etcd-client)
-# Python, Node and Java run the examples, and gcc is for the race detector.
+# Python, Node and Java are for the clients, and gcc is for the race detector.
 declare -ra everything=("${servers[@]}" "${stores[@]}" chromium:chromium git:git prometheus-alertmanager:prometheus-alertmanager promtool:prometheus
-  python3:python3 node:nodejs javac:default-jdk-headless mvn:maven gcc:build-essential)
+  python3:python3 node:nodejs npm:npm javac:default-jdk-headless mvn:maven gcc:build-essential)
 
 command -v go >/dev/null || die "install Go 1.26 or later"
 
@@ -41,11 +41,13 @@ lint() {
   wait "$building"
   step Lint
   go mod tidy -diff
-  go vet ./...
+  go vet ./... ./client/...
   go vet -tags faultclock ./service/clock
-  "$bin/golangci-lint" run ./...
+  "$bin/golangci-lint" run ./... ./client/...
+  (cd client/gormids && export GOWORK=off && go mod tidy -diff && "$bin/golangci-lint" run)
+  scripts/version.sh --check
   "$bin/golangci-lint" run --build-tags faultclock ./service/clock
-  shellcheck -x .ci/run scripts/*.sh examples/*.sh
+  shellcheck -x .ci/run scripts/*.sh examples/*.sh python/check.sh node/check.sh
   tsc -p handler/dashboard
   mvn --batch-mode --quiet --file java -Pall checkstyle:check
   promtool check rules deploy/alerts.yaml
@@ -86,7 +88,7 @@ compat() {
 }
 
 # A fixed seed keeps the property tests repeatable. Several packages load real servers, so only two run at once.
-run() { RAPID_SEED=1 go test -vet=off -count=1 -p 2 -parallel 4 -timeout 20m "$@"; }
+run() { RAPID_SEED=1 go test -vet=off -count=1 -p 2 -parallel 4 -timeout 40m "$@"; }
 race() { CGO_ENABLED=1 run -race "$@"; }
 
 # tests has the race detector on the packages that hand out IDs. The others would have it compile every dependency again.
@@ -122,15 +124,15 @@ tests() {
 
 quick() {
   step Vet
-  go vet ./...
+  go vet ./... ./client/...
   step "Unit tests"
-  RAPID_SEED=1 go test -vet=off -short ./...
+  RAPID_SEED=1 go test -vet=off -short ./... ./client
 }
 
 thorough() {
   need "${everything[@]}"
   step "Every test, with the race detector"
-  race -p 1 -skip '^TestCompat|TestBrokenRules' ./...
+  race -p 1 -skip '^TestCompat|TestBrokenRules' ./... ./client
   step "Every broken variant"
   run ./test/broken -every
 }
@@ -167,7 +169,7 @@ slow_stores() {
   local kind
   for kind in postgres pgbouncer; do
     step "The faults on $kind"
-    go test -count=1 -parallel 4 -timeout 20m -skip '^TestCompat|Example|Script|Install|Java|TheShop' ./test/e2e -sql="$kind"
+    go test -count=1 -parallel 4 -timeout 20m -skip '^TestCompat|Example|Script|Install|Java|TheShop|Client|GORM|Packages' ./test/e2e -sql="$kind"
   done
 }
 

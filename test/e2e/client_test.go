@@ -3,181 +3,188 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/idmint/idmint/client"
 	"github.com/idmint/idmint/test/testbed"
 )
 
-func goClient(t testing.TB, cfg client.Config, nodes ...*node) *client.Client {
-	for _, n := range nodes {
-		cfg.Servers = append(cfg.Servers, "http://"+n.Address)
-	}
-	ids, err := client.New(cfg)
-	must(t, err)
-	t.Cleanup(func() { _ = ids.Close() })
-	return ids
-}
+// These scenarios run on all four clients. The ledger finds any repeat.
 
-// drawHeld calls Next for the biz "order" until it has count IDs or an error, and enters them in the ledger.
-func (c *cluster) drawHeld(ids *client.Client, count int) (drawn []int64, err error) {
-	for len(drawn) < count && err == nil {
-		var id int64
-		if id, err = ids.Next(c.t.Context(), "order"); err == nil {
-			drawn = append(drawn, id)
-		}
-	}
-	c.ledger.add(order, drawn)
-	return drawn, err
-}
-
-func clientFails(t testing.TB, err, want error) {
-	t.Helper()
-	must(t, expect(errors.Is(err, want), "got error %v, want %v", err, want))
-}
-
-func TestTheGoClientOutlivesItsServers(t *testing.T) {
+func clientScenario(t *testing.T, bizs ...string) (*cluster, *node) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	c := newCluster(t)
-	a, b := c.start(), c.start()
-	a.Create(`{"biz_code":"order"}`)
-	b.until(order, 1, 200, "")
-	ids := goClient(t, client.Config{}, a, b)
-	crowd := func(count int) {
-		together(8, func(int) {
-			if _, err := c.drawHeld(ids, count); err != nil {
-				t.Error(err)
-			}
-		})
+	c := clusterOn(t, sharedSQL(), sharedEtcd())
+	n := c.start()
+	for _, body := range bizs {
+		n.Create(body)
 	}
-	crowd(1000)
-	a.draw(order, 1000)
+	return c, n
+}
+
+func failsAs(kind string) func([]int64, string) bool {
+	return func(_ []int64, failure string) bool { return failure == kind }
+}
+
+func TestClientsFailOverAndOutliveTheirServers(t *testing.T) {
+	c, a := clientScenario(t, `{"biz_code":"order"}`)
+	b := c.start()
+	all := c.apps("", a, b)
+	all.do(func(p *app) { p.gets("order", 1000) })
 	a.Signal(syscall.SIGSTOP)
-	crowd(10_000)
+	all.do(func(p *app) { p.gets("order", 30_000) })
 	a.Kill()
 	b.Kill()
-
-	held, err := c.drawHeld(ids, math.MaxInt)
-	clientFails(t, err, client.ErrUnavailable)
-	must(t, expect(len(held) > 0, "no ID was issued with every server dead"))
-
+	all.do(func(p *app) {
+		served, failure := 0, ""
+		for failure == "" {
+			var ids []int64
+			ids, failure = p.next("order", 100_000)
+			served += len(ids)
+		}
+		p.check("the failure with every server dead", failure, "unavailable")
+		p.check("whether it served until then", served > 0, true)
+	})
 	a.restart()
-	testbed.Eventually(t, "the client to resume", func() error {
-		_, err := c.drawHeld(ids, 1)
-		return err
-	})
-	crowd(1000)
+	all.do(func(p *app) { p.comesTo("that a server is back", "order", failsAs("")) })
 }
 
-func TestTheGoClientRefusesAnotherStore(t *testing.T) {
-	testbed.SkipIfShort(t)
-	t.Parallel()
-	c := clusterOn(t, nil, nil)
-	home, abroad := c.start(), clusterOn(t, nil, nil).start()
-	home.Create(`{"biz_code":"order"}`)
+func TestClientsServeOnWhenTheyCannotAsk(t *testing.T) {
+	c, n := clientScenario(t, `{"biz_code":"order"}`)
+	all := c.apps("", n)
+	all.do(func(p *app) { p.gets("order", 1) })
+	n.Signal(syscall.SIGSTOP)
+	defer n.Signal(syscall.SIGCONT)
+	time.Sleep(11 * time.Second) // the pause after which a client asks first
+	all.do(func(p *app) { p.gets("order", 50) })
+}
+
+func TestClientsDropWhatAnAdminHasOutdated(t *testing.T) {
+	for name, change := range map[string]struct {
+		method, body string
+		noticed      func([]int64, string) bool
+	}{
+		"halt":    {"PATCH", `{"halted":true}`, failsAs("halted")},
+		"delete":  {"DELETE", "", failsAs("unknown_biz")},
+		"token":   {"PATCH", `{"tokens":["another"]}`, failsAs("unauthorized")},
+		"ceiling": {"PATCH", `{"ceiling":1}`, failsAs("exhausted")},
+		"lift":    {"PATCH", `{"max_id":1000000}`, func(ids []int64, _ string) bool { return len(ids) == 1 && ids[0] > 1_000_000 }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, n := clientScenario(t, `{"biz_code":"order","tokens":["caller-secret"]}`, `{"biz_code":"idle","tokens":["caller-secret"]}`)
+			all := c.apps("caller-secret", n)
+			all.do(func(p *app) { p.gets("order", 1); p.gets("idle", 1) })
+			began := time.Now()
+			for _, code := range []string{"order", "idle"} {
+				is(t, "whether the change was made", n.Do(change.method, "/admin/biz/"+code, change.body).Status/100, 2)
+			}
+			all.do(func(p *app) { p.comesTo("the "+name, "order", change.noticed) })
+			time.Sleep(time.Until(began.Add(11 * time.Second)))
+			all.do(func(p *app) {
+				p.check("whether the first ID after a pause heeds it", change.noticed(p.next("idle", 1)), true)
+			})
+		})
+	}
+}
+
+func TestClientsKeepToOneDeployment(t *testing.T) {
+	c, home := clientScenario(t, `{"biz_code":"order"}`)
+	abroad := clusterOn(t, nil, nil).start()
 	abroad.Create(`{"biz_code":"order"}`)
-	ids := goClient(t, client.Config{}, home, abroad)
-	_, err := c.drawHeld(ids, 1)
-	must(t, err)
+	all := c.apps("", home, abroad)
+	all.do(func(p *app) { p.gets("order", 1) })
 	home.Kill()
-	_, err = c.drawHeld(ids, 1000)
-	clientFails(t, err, client.ErrWrongStore)
-	_, err = ids.Batch(t.Context(), "order", 1)
-	clientFails(t, err, client.ErrWrongStore)
-	_, err = ids.Snowflakes(t.Context(), 1)
-	clientFails(t, err, client.ErrWrongStore)
-}
-
-func TestTheGoClientIssuesTheLastIDsWithinMaxCount(t *testing.T) {
-	testbed.SkipIfShort(t)
-	t.Parallel()
-	c := clusterOn(t, nil, nil)
-	n := c.start()
-	n.Create(fmt.Sprintf(`{"biz_code":"order","max_id":"%d","max_count":70,"tokens":["caller-secret"]}`, int64(math.MaxInt64-777)))
-	_, err := c.drawHeld(goClient(t, client.Config{}, n), 1)
-	clientFails(t, err, client.ErrUnauthorized)
-
-	drawn, err := c.drawHeld(goClient(t, client.Config{Token: "caller-secret"}, n), 1000)
-	clientFails(t, err, client.ErrExhausted)
-	is(t, "the number of IDs", len(drawn), 777)
-	is(t, "the last ID", drawn[776], math.MaxInt64)
-}
-
-func TestTheGoClientFetchesEveryKind(t *testing.T) {
-	testbed.SkipIfShort(t)
-	t.Parallel()
-	n := clusterOn(t, nil, nil).start()
-	n.Create(`{"biz_code":"发票","pattern":"INV-{seq:6}"}`)
-	ids, ctx := goClient(t, client.Config{}, n), t.Context()
-
-	_, err := ids.Next(ctx, "demo")
-	must(t, err)
-	_, err = ids.Next(ctx, "nope")
-	clientFails(t, err, client.ErrUnknownBiz)
-	_, err = ids.Next(ctx, "发票")
-	clientFails(t, err, client.ErrInvalid)
-
-	invoices, err := ids.Batch(ctx, "发票", 2)
-	must(t, err)
-	is(t, "the invoices", strings.Join(invoices, " "), "INV-000001 INV-000002")
-	snowflakes, err := ids.Snowflakes(ctx, 100_000)
-	must(t, err)
-	n.cluster.ledger.add(flakes, snowflakes)
-	notFromTheFuture(t, snowflakes[0])
-	_, err = ids.TaggedSnowflakes(ctx, 1, 1)
-	clientFails(t, err, client.ErrInvalid) // the default layout has no tag
-	for _, version := range []int{4, 7} {
-		uuids, err := ids.UUIDs(ctx, version, 2)
-		must(t, err)
-		is(t, "the UUID's version", int(uuids[1][14]-'0'), version)
-	}
-	objectIDs, err := ids.ObjectIDs(ctx, 2)
-	must(t, err)
-	is(t, "the ObjectId's length", len(objectIDs[1]), 24)
-}
-
-// BenchmarkGoClientNext reports the cost of an ID in bare atomic adds, fetches and waits included.
-func BenchmarkGoClientNext(b *testing.B) {
-	n := newCluster(b).start()
-	n.Create(`{"biz_code":"order"}`)
-	// At these rates, filling the default cover would take longer than the run.
-	ids, ctx := goClient(b, client.Config{Cover: time.Second}, n), b.Context()
-	b.Run("Sequence", func(b *testing.B) {
-		order := ids.Biz("order")
-		for range b.N {
-			if _, err := order.Next(ctx); err != nil {
-				b.Fatal(err)
-			}
+	all.do(func(p *app) {
+		for _, request := range []string{"next order 1000", "batch order 1", "snowflakes 1"} {
+			_, failure := p.draw(order, request)
+			p.check("the failure of "+request, failure, "unavailable")
 		}
-		reportAdds(b)
-	})
-	b.Run("ByCode", func(b *testing.B) {
-		for range b.N {
-			if _, err := ids.Next(ctx, "order"); err != nil {
-				b.Fatal(err)
-			}
-		}
-		reportAdds(b)
 	})
 }
 
-func reportAdds(b *testing.B) {
-	b.StopTimer()
-	b.ReportAllocs()
-	var counter atomic.Int64
-	began := time.Now()
-	for range b.N {
-		counter.Add(1)
+func TestClientsKeepAMaxAge(t *testing.T) {
+	c, n := clientScenario(t, `{"biz_code":"order","max_age":"500ms"}`)
+	all := c.apps("", n)
+	all.do(func(p *app) { p.gets("order", 1) })
+	time.Sleep(time.Second)
+	later := n.draw(order, 1)
+	time.Sleep(time.Second)
+	all.do(func(p *app) { p.check("whether its ID is in order", p.gets("order", 1) > later, true) })
+}
+
+func TestClientsDrawEveryKind(t *testing.T) {
+	c, n := clientScenario(t, `{"biz_code":"shop","series":true}`, `{"biz_code":"invoice","pattern":"INV-{seq:6}"}`, `{"biz_code":"strict","mode":"strict"}`)
+	c.apps("", n).do(func(p *app) {
+		own, _ := p.draw(bizRoute("shop:"+p.language), "next shop 3", p.language)
+		p.check("the IDs of its own series", own, "[1 2 3]")
+		_, failure := p.draw(bizRoute("shop:all"), "next shop 500 all")
+		p.check("the failure of a shared series", failure, "")
+		invoices, _ := p.ask("batch invoice 2")
+		p.check("the invoices", len(invoices) == 2 && strings.HasPrefix(invoices[1], "INV-00"), true)
+		strict, _ := p.draw(bizRoute("strict"), "batch strict 10")
+		p.check("the strict IDs", len(strict), 10)
+		snowflakes, _ := p.draw(flakes, "snowflakes 1000")
+		p.check("the snowflake IDs", len(snowflakes), 1000)
+		for code, kind := range map[string]string{"none": "unknown_biz", "invoice": "invalid"} {
+			_, failure := p.next(code, 1)
+			p.check("the failure of next for "+code, failure, kind)
+		}
+	})
+}
+
+func TestClientsIssueTheLastIDsWithinMaxCount(t *testing.T) {
+	c, n := clientScenario(t)
+	c.apps("caller-secret", n).do(func(p *app) {
+		n.Create(fmt.Sprintf(`{"biz_code":%q,"max_id":"%d","max_count":70,"tokens":["caller-secret"]}`, p.language, int64(math.MaxInt64-777)))
+		ids, failure := p.next(p.language, 1000)
+		p.check("the count and the failure", fmt.Sprint(len(ids), " ", failure), "777 exhausted")
+		p.check("the last ID", ids[max(len(ids)-1, 0):], []int64{math.MaxInt64})
+	})
+}
+
+func TestClientsBackOffAfterA429(t *testing.T) {
+	c, n := clientScenario(t)
+	all := c.apps("", n)
+	all.do(func(p *app) {
+		n.Create(bizBody(p.language, `"max_rate":100`))
+		n.Create(bizBody(p.language+"-slow", `"max_rate":1`))
+		n.draw(bizRoute(p.language), 1000)
+		p.gets(p.language, 50) // after a short wait
+
+		n.draw(bizRoute(p.language+"-slow"), 10)
+		for range 20 {
+			_, failure := p.next(p.language+"-slow", 1)
+			p.check("the failure, where the wait is long", failure, "rate_limited")
+		}
+	})
+	refused := n.metric(`idmint_requests_total{code="rate_limited",route="/segment/range/:biz"}`)
+	is(t, fmt.Sprint("whether ", refused, " refusals are few"), refused >= float64(len(all)) && refused <= float64(8*len(all)), true)
+}
+
+func TestAForkedChildHasRangesOfItsOwn(t *testing.T) {
+	c, n := clientScenario(t, `{"biz_code":"order"}`)
+	c.apps("", n).do(func(p *app) {
+		for range 3 {
+			p.gets("order", 10)
+			ids, failure := p.draw(order, "fork order 10")
+			p.check("the child's IDs", fmt.Sprint(len(ids), failure), map[bool]string{true: "10", false: "0unsupported"}[p.language == "python"])
+		}
+	})
+}
+
+func TestTheGORMPluginGivesRowsTheirKeys(t *testing.T) {
+	_, n := clientScenario(t, `{"biz_code":"orders","max_id":"9007199254740992"}`, `{"biz_code":"bills","pattern":"B-{seq:3}"}`, `{"biz_code":"strict","mode":"strict"}`)
+	shell(t, `cd ../../client/gormids; GOWORK=off TEST_SERVER=http://$1 go test -count=1 .`, n.Address)
+}
+
+func TestThePythonAndNodePackagesPassTheirOwnChecks(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	for _, language := range []string{"python", "node"} {
+		shell(t, `IDMINT_BINARY=$1 "../../$2/check.sh"`, binary(), language)
 	}
-	adds := time.Since(began)
-	b.ReportMetric(float64(adds)/float64(b.N), "ns/add")
-	b.ReportMetric(float64(b.Elapsed())/float64(adds), "adds/op")
 }

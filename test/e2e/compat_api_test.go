@@ -185,6 +185,9 @@ func apidiff(t *testing.T, released, built string) error {
 	for _, source := range []string{released, built} {
 		must(t, os.RemoveAll(client))
 		must(t, os.CopyFS(client, os.DirFS(filepath.Join(source, "client"))))
+		for _, apart := range []string{"go.mod", "gormids"} { // modules of their own
+			must(t, os.RemoveAll(filepath.Join(client, apart)))
+		}
 		must(t, run("go", "build", "./client")) // go-apidiff passes over a package that does not compile
 		must(t, run("git", "add", "--all"))
 		must(t, run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "--message=client"))

@@ -32,7 +32,10 @@ func TestANewNodeIsNotReadyUntilEachGeneratorHasServed(t *testing.T) {
 	fresh := c.node()
 	fresh.listen()
 	fresh.Until("/readyz/segment", 200, "")
-	says(t, fresh.Expect(503, "GET", "/readyz", "").Body, "snowflake")
+	testbed.Eventually(t, "the cause", func() error {
+		answer := fresh.Expect(503, "GET", "/readyz", "")
+		return expect(strings.Contains(answer.Body, "snowflake: "), "%s", answer)
+	})
 	old.awaitAlarm("registry_down")
 	is(t, "the node that has served", old.Get("/readyz").Field("status"), "degraded")
 	etcd.Heal()

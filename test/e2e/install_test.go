@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -34,18 +36,61 @@ func doesTheMainJob(t *testing.T, binary, version string) {
 func TestAnUnpackedReleaseServes(t *testing.T) {
 	testbed.SkipIfShort(t)
 	dir := t.TempDir()
-	shell(t, `RELEASE_PGO=off RELEASE_DIR=$1 ../../scripts/release.sh v9.8.7 "linux/$2"; cd "$1"; sha256sum -c SHA256SUMS; tar xzf ./*.tar.gz`, dir, runtime.GOARCH)
-	doesTheMainJob(t, filepath.Join(dir, "idmint_v9.8.7_linux_"+runtime.GOARCH, "idmint"), "v9.8.7")
+	shell(t, `RELEASE_PGO=off RELEASE_DIR=$1 ../../scripts/release.sh "linux/$2"; cd "$1"; sha256sum -c SHA256SUMS; tar xzf ./*.tar.gz`, dir, runtime.GOARCH)
+	doesTheMainJob(t, filepath.Join(dir, "idmint_"+ownVersion(t)+"_linux_"+runtime.GOARCH, "idmint"), ownVersion(t))
 }
 
-// The repository is made from the working tree, so that the test sees changes that are not yet committed.
+func ownVersion(t *testing.T) string {
+	text, err := os.ReadFile(testbed.SourceFile("cli/version.txt"))
+	must(t, err)
+	return "v" + strings.TrimSpace(string(text))
+}
+
+// origin is a repository that is made from the working tree, so that a test sees changes that are not yet committed.
+func origin(t *testing.T) string {
+	dir := filepath.Join(t.TempDir(), "origin")
+	shell(t, `
+		mkdir "$1"; cd ../..
+		tar --exclude=node_modules --exclude=.venv -c .gitignore LICENSE go.* main.go cli client conf dao handler python service text | tar -C "$1" -x; cd "$1"
+		export GIT_CONFIG_GLOBAL=/dev/null
+		git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm release; git tag "client/$2"`, dir, ownVersion(t))
+	return dir
+}
+
 func TestGoInstallFromACloneServes(t *testing.T) {
 	testbed.SkipIfShort(t)
 	dir := t.TempDir()
-	shell(t, `
-		mkdir "$1/origin"; cp -R ../../{go.mod,go.sum,main.go,cli,conf,dao,handler,service,text} "$1/origin"; cd "$1/origin"
-		export GIT_CONFIG_GLOBAL=/dev/null CGO_ENABLED=0 GOBIN=$1
-		git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm release; git tag v1.2.3
-		git clone -q "file://$1/origin" ../clone; cd ../clone; go install -buildvcs=true .`, dir)
-	doesTheMainJob(t, filepath.Join(dir, "idmint"), "v1.2.3")
+	shell(t, `git clone -q "file://$2" "$1/clone"; cd "$1/clone"; CGO_ENABLED=0 GOBIN=$1 go install .`, dir, origin(t))
+	doesTheMainJob(t, filepath.Join(dir, "idmint"), ownVersion(t))
+}
+
+// Each script installs a client in an empty directory, and prints an ID. $1 has the packages, $2 is the repository, $3 the node and $4 the version.
+var installs = map[string]string{
+	"the wheel": `python3 -m venv venv; venv/bin/pip install -q "$1"/*.whl
+		venv/bin/python -c "import idmint; print(idmint.Client(['$3']).next('demo'))"`,
+	"Python from git": `python3 -m venv venv; venv/bin/pip install -q "git+file://$2#subdirectory=python"
+		venv/bin/python -c "import idmint; print(idmint.Client(['$3']).next('demo'))"`,
+	"the npm tarball": `echo {} >package.json; npm install --silent "$1"/idmint-npm-*.tgz
+		node --input-type=module -e "import {Client} from 'idmint'; await new Client({servers: ['$3']}).next('demo')"
+		node -e "new (require('idmint').Client)({servers: ['$3']}).next('demo').then(id => console.log(String(id)))"`,
+	"the jar": `echo 'class First { public static void main(String[] a) { try (var ids = io.github.idmint.IdmintClient.builder(a[0]).build()) {
+		System.out.println(ids.next("demo")); } } }' >First.java; java -cp "$1/idmint-client-${4#v}.jar" First.java "$3"`,
+	"Go from git": `export GOPRIVATE=github.com/idmint GOFLAGS=-modcacherw GOMODCACHE=$PWD/cache GIT_CONFIG_GLOBAL=$PWD/gitconfig; mkdir app; cd app
+		git config --global "url.file://$2.insteadOf" https://github.com/idmint/idmint
+		printf 'module app\n\ngo 1.23\n\nrequire github.com/idmint/idmint/client %s\n' "$4" >go.mod; go mod download github.com/idmint/idmint/client
+		cp "$2/client/internal/driver/main.go" .; test "$(go list -m all | wc -l)" = 2; echo next demo 1 | go run . "$3"`,
+}
+
+func TestEachClientInstallsOutsideTheCheckout(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	packages, repository, n := t.TempDir(), origin(t), clusterOn(t, nil, nil).start()
+	shell(t, `RELEASE_DIR=$1 ../../scripts/release.sh wheel npm jars chart; cd "$1"; sha256sum -c SHA256SUMS
+		tar xzOf idmint-chart-*.tgz idmint/Chart.yaml | grep -x "version: ${2#v}"`, packages, ownVersion(t))
+	for name, script := range installs {
+		t.Run(name, func(t *testing.T) {
+			before := n.draw(bizRoute("demo"), 1)
+			shell(t, `cd "$5"; id=$(set -e; `+script+`); test "$id" -gt "$6"`, packages, repository, "http://"+n.Address, ownVersion(t), t.TempDir(), fmt.Sprint(before))
+		})
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/idmint/idmint/client"
 	"github.com/idmint/idmint/test/testbed"
 )
 
@@ -47,9 +46,8 @@ func TestAMoveUnderLoadTakesEverythingAlong(t *testing.T) {
 			l.call(old.Client, bizRoute(code), 20, 5*time.Millisecond)
 		}
 		next := to.node()
-		ids := goClient(t, client.Config{}, old, next)
-		_, err := from.drawHeld(ids, 10)
-		must(t, err)
+		program := from.app("go", "", old, next)
+		program.gets("order", 10)
 		l.progress()
 
 		term := from.terminal()
@@ -75,8 +73,7 @@ func TestAMoveUnderLoadTakesEverythingAlong(t *testing.T) {
 		next.draw(flakes, 5000)
 		l.stop()
 		old.stop()
-		_, err = from.drawHeld(ids, 50_000)
-		must(t, err)
+		program.gets("order", 50_000)
 		from, old = to, next
 	}
 

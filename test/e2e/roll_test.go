@@ -16,8 +16,8 @@ import (
 var (
 	shortLease = []string{"snowflake.heartbeat=500ms", "snowflake.lease_ttl=4s"}
 	aloneBizs  = map[string]string{
-		"order": `"step":50,"max_step":50`, "held": `"step":1000000`, "strict": `"mode":"strict"`, "narrow": `"pattern":"{seq:6}","step":50,"ceiling":999999,"max_step":500000`,
-		"daily": `"pattern":"{yyyyMMdd}{seq:9}","step":50,"max_step":50`, "shop": `"series":true,"step":50,"max_step":50`,
+		"order": `"step":50,"max_step":50`, "held": `"step":1000000`, "strict": `"mode":"strict"`, "narrow": `"step":50,"ceiling":999999,"max_step":500000`,
+		"daily": `"pattern":"{yyMMdd}{seq:12}","step":50,"max_step":50`, "shop": `"series":true,"step":50,"max_step":50`,
 	}
 	wideRoutes   = []string{order, bizRoute("strict"), bizRoute("daily"), flakes}
 	narrowRoutes = []string{bizRoute("narrow"), bizRoute("shop:1")}
@@ -198,7 +198,8 @@ func TestAloneACrashThatLosesCommitsRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	server := testbed.StartMySQL(t, "--innodb-flush-log-at-trx-commit=0", "--innodb-flush-log-at-timeout=2700")
 	running, killed := newAlone(t, server, server.Address), newAlone(t, server, server.Address)
-	testbed.Exec(t, server.Root, "FLUSH LOGS")
+	testbed.Exec(t, server.Root, "SET GLOBAL innodb_flush_log_at_trx_commit = 1; CREATE DATABASE flushes; CREATE TABLE flushes.bizs (n INT); "+
+		"INSERT INTO flushes.bizs VALUES (1); SET GLOBAL innodb_flush_log_at_trx_commit = 0")
 	killed.drawAll()
 	running.drawAll()
 	last := running.a.draw(bizRoute("strict"), 1)

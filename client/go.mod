@@ -1,0 +1,3 @@
+module github.com/idmint/idmint/client
+
+go 1.23
