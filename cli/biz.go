@@ -17,7 +17,7 @@ func (p process) bizCommand() *cobra.Command {
 	cmd := group("biz", "Add, list, change, import and export bizs, through a running node")
 	r := p.remoteFlags(cmd)
 	cmd.AddCommand(r.addCommand(), r.listCommand(), r.showCommand(), r.setCommand(), r.deleteCommand(), r.liftCommand(), r.importCommand(), r.exportCommand(),
-		r.seedCommand(), r.retireCommand())
+		r.seedCommand(), r.retireCommand(), r.ledgerCommand())
 	return cmd
 }
 
@@ -88,7 +88,7 @@ func (r *remote) showRow(ctx context.Context, method, path string, body []byte) 
 		return printJSON(r.p, row)
 	}
 	var lines [][]string
-	for field := range strings.FieldsSeq("biz_code description mode max_id step max_step auto_step max_age ceiling pattern timezone period opaque stride residue " +
+	for field := range strings.FieldsSeq("biz_code description mode max_id step max_step auto_step max_age ceiling pattern timezone year_starts backdate_days period opaque ledger stride residue " +
 		"series series_count max_series parent max_count max_rate token_count preload halted rewound_from unrecovered unreached_stripes update_time") {
 		if text := row.text(field); text != "" {
 			lines = append(lines, []string{field, text})

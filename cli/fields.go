@@ -36,6 +36,7 @@ func fieldFlags(cmd *cobra.Command, creating bool) (given func() object) {
 	fields.Var(new(numberFlag), "max-count", "the most IDs in one request; 0 for no limit")
 	fields.Var(new(numberFlag), "max-rate", "the most IDs a second that each node gives out; 0 for no limit")
 	fields.Var(new(numberFlag), "max-series", "the most series that callers can create (1,000,000 for a new biz with --series)")
+	fields.Var(new(numberFlag), "backdate-days", "how many days back the date of a request may go")
 	fields.String("description", "", "up to 256 characters")
 	fields.String("mode", "", "segment, strict or redis")
 	fields.Bool("halted", false, "stop the biz on all nodes; --halted=false resumes it")
@@ -45,7 +46,12 @@ func fieldFlags(cmd *cobra.Command, creating bool) (given func() object) {
 		fields.String("pattern", "", "such as 'ORD{yyyyMMdd}-{seq:6}'")
 		fields.Bool("series", false, "callers name its counters, as in CODE:20261225")
 		fields.String("timezone", "", "of the pattern, such as Asia/Shanghai")
-		fields.Var(new(numberFlag), "opaque", "hide the count in this many digits, 6 to 18")
+		fields.Var(new(numberFlag), "opaque", "hide the count in a code of this many characters")
+		fields.String("alphabet", "digits", "of an opaque code: digits, base32 or base62")
+		fields.Bool("check", false, "end an opaque code with a check character")
+		fields.String("prefix", "", "begin an opaque code with this, such as cus_")
+		fields.String("year-starts", "", "the first day of the fiscal year, such as 04-01")
+		fields.Bool("ledger", false, "give each key the same number again, and record every number")
 		fields.Var(new(numberFlag), "stride", "issue only the numbers that leave --residue when divided by this")
 		fields.Var(new(numberFlag), "residue", "see --stride")
 	}
@@ -58,8 +64,8 @@ func fieldFlags(cmd *cobra.Command, creating bool) (given func() object) {
 			case !f.Changed:
 			case name == "tokens":
 				body[name] = asJSON(append([]string{}, *tokens...))
-			case name == "opaque":
-				body[name] = asJSON(object{"digits": asJSON(value)})
+			case name == "opaque" || name == "alphabet" || name == "check" || name == "prefix":
+				body["opaque"] = opaqueField(fields)
 			case f.Value.Type() == "bool":
 				body[name] = json.RawMessage(value)
 			default:
@@ -68,4 +74,9 @@ func fieldFlags(cmd *cobra.Command, creating bool) (given func() object) {
 		})
 		return body
 	}
+}
+
+func opaqueField(fields *pflag.FlagSet) json.RawMessage {
+	text := func(name string) string { return fields.Lookup(name).Value.String() }
+	return asJSON(object{"length": asJSON(text("opaque")), "alphabet": asJSON(text("alphabet")), "check": json.RawMessage(text("check")), "prefix": asJSON(text("prefix"))})
 }

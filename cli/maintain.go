@@ -31,6 +31,9 @@ func (p process) migrateCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = p.withStores(p.configFlags(cmd, "data_dir", "mysql"), openStores, func(ctx context.Context, s *stores) error {
 		from, err := s.migrate(ctx, s.sql)
+		if err == nil {
+			err = s.sql.PrepareLedger(ctx)
+		}
 		for _, stripe := range s.masters[1:] {
 			if err == nil {
 				_, err = s.migrate(ctx, stripe)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	_ "embed"
 	"fmt"
 	"runtime"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/idmint/idmint/conf"
 	"github.com/idmint/idmint/dao/etcdstore"
 	"github.com/idmint/idmint/dao/sqlstore"
 	"github.com/idmint/idmint/dao/sqlstore/mysql"
@@ -43,38 +41,6 @@ func (p process) versionCommand() *cobra.Command {
 		p.say("idmint %s (%s, SQL format %d, etcd format %d)", v.Version, v.Go, v.SQLFormat, v.EtcdFormat)
 		return nil
 	}
-	return cmd
-}
-
-func (p process) decodeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "decode ID...", Short: "Take apart snowflake IDs of the configured layout", Args: cobra.MinimumNArgs(1)}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = p.withConfig(p.configFlags(cmd, "snowflake"), func(_ context.Context, cfg *conf.Config, ids []string) error {
-		for i, id := range ids {
-			parts, err := cfg.Snowflake.Layout.Decode(id)
-			if err != nil {
-				return err
-			}
-			if *asJSON {
-				if err := printJSON(p, parts); err != nil {
-					return err
-				}
-				continue
-			}
-			if i > 0 {
-				p.say("")
-			}
-			p.say("id          %d\ntime        %s\nunix_ms     %d\nworker      %d", parts.ID, parts.Time, parts.UnixMS, parts.Worker)
-			if parts.Datacenter != nil {
-				p.say("datacenter  %d\nmachine     %d", *parts.Datacenter, *parts.Machine)
-			}
-			p.say("sequence    %d", parts.Sequence)
-			if parts.Tag != nil {
-				p.say("tag         %d", *parts.Tag)
-			}
-		}
-		return nil
-	})
 	return cmd
 }
 

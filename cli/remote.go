@@ -109,7 +109,7 @@ func (r *remote) do(ctx context.Context, method, path string, body []byte, read 
 		return err
 	}
 	patience := 15 * time.Second
-	if strings.HasPrefix(path, "/import") || strings.HasPrefix(path, "/export") || strings.HasPrefix(path, "/lift") {
+	if strings.HasPrefix(path, "/import") || strings.HasPrefix(path, "/export") || strings.HasPrefix(path, "/lift") || strings.Contains(path, "/ledger?") {
 		patience = 2 * admin.BulkTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -27,6 +27,7 @@ import (
 	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/cluster"
 	"github.com/idmint/idmint/service/format/objectid"
+	"github.com/idmint/idmint/service/format/uuid"
 	"github.com/idmint/idmint/service/node"
 	"github.com/idmint/idmint/service/worker"
 )
@@ -118,11 +119,12 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 		RequestTimeout: cfg.RequestTimeout,
 		Worker:         worker.Limits{Workers: sf.Workers, Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Horizon: sf.Horizon, MaxLead: sf.MaxLead},
 		Etcd:           s.history(), AnyUnwitnessed: func(ctx context.Context) (bool, error) { return n.cluster.AnyUnwitnessed(ctx) },
-		Stores: s.Stores, Shared: shared, CheckShared: checkShared, Clock: source, Random: rand.Int64N, Notify: n.webhook.Notify, Log: log,
+		Stores: s.Stores, Ledger: s.sql, Shared: shared, CheckShared: checkShared, Clock: source, Random: rand.Int64N, Notify: n.webhook.Notify, Log: log,
 	})
 	if sf.Enabled {
 		log.Info("snowflake layout", zap.Stringer("layout", sf.Layout), zap.Int64("workers", sf.Workers.Len()),
-			zap.Int64("ids_per_second_per_worker", sf.Layout.PerTick()*1000/sf.Layout.TickMS), zap.String("lasts_until", clock.Format(sf.Layout.End())))
+			zap.Int64("ids_per_second_per_worker", sf.Layout.PerTick()*1000/sf.Layout.TickMS), zap.String("lasts_until", clock.Format(sf.Layout.End())),
+			zap.Int64("even_shards", sf.Layout.EvenShards()))
 	}
 	database, registry := s.kinds()
 	n.tokens, n.trail = access.New(s.sql, n.Guard, cfg.Segment.Table, tokens), audit.Trail{Store: s.sql, Guard: n.Guard}
@@ -141,7 +143,7 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 			Database: database, Registry: registry, Heartbeat: cfg.Snowflake.Heartbeat,
 		},
 		Middleware: &transport.Middleware{Metrics: n.metrics, Log: log, AccessLog: cfg.Log.Access, WarnIfProxied: s.engine.Local && !cfg.Standalone},
-		ObjectIDs:  objectid.New(source, rand.Int64N), RequestTimeout: cfg.RequestTimeout,
+		ObjectIDs:  objectid.New(source, rand.Int64N), UUIDs: uuid.New(source), RequestTimeout: cfg.RequestTimeout,
 	})
 	log.Info("starting", zap.String("version", version()), zap.String("node", cfg.Node), zap.String("database", database), zap.String("registry", registry))
 	return n, nil

@@ -47,7 +47,12 @@ type Counter struct {
 // Output is how a biz's numbers are written. It is fixed for life. The zero Output is plain decimal.
 type Output struct {
 	Pattern, Timezone string
-	OpaqueDigits      int
+	YearStarts        string `gorm:"-"` // the first day of the fiscal year, such as 04-01
+	Ledger            bool   `gorm:"-"` // each draw has a key (rule L1)
+	OpaqueDigits      int    // the length of a code
+	OpaqueAlphabet    string `gorm:"-"` // empty for digits
+	OpaqueCheck       bool   `gorm:"-"`
+	OpaquePrefix      string `gorm:"-"`
 	OpaqueKey         string // in hexadecimal; a secret
 	Series            bool   // callers name its counters; true of such a biz, and of each of its series
 }
@@ -65,18 +70,19 @@ type Biz struct {
 	Counter
 	Output
 	Hint
-	Step        int64
-	MaxStep     int64
-	AutoStep    bool  // no admin has set MaxStep, so it is no limit
-	MaxAgeMS    int64 // unless 0, nodes issue from no older range while they can reserve
-	Ceiling     int64
-	Description string
-	Mode        string
-	Features    string // comma-separated names that a node must know to serve the row (rule A3)
-	Tokens      string // comma-separated HashToken values, one of which a caller must match; empty for anyone
-	MaxCount    int64  // the most IDs in one request; 0 for no limit of its own
-	MaxRate     int64  `gorm:"-"` // the most IDs a second on one node; 0 for no limit
-	Preload     bool   // reserve before the first request
+	Step         int64
+	MaxStep      int64
+	AutoStep     bool  // no admin has set MaxStep, so it is no limit
+	MaxAgeMS     int64 // unless 0, nodes issue from no older range while they can reserve
+	Ceiling      int64
+	Description  string
+	Mode         string
+	Features     string // comma-separated names that a node must know to serve the row (rule A3)
+	Tokens       string // comma-separated HashToken values, one of which a caller must match; empty for anyone
+	MaxCount     int64  // the most IDs in one request; 0 for no limit of its own
+	MaxRate      int64  `gorm:"-"` // the most IDs a second on one node; 0 for no limit
+	BackdateDays int64  `gorm:"-"` // how far back the date of a request may go
+	Preload      bool   // reserve before the first request
 	// The most series that callers may create, and how many there are. The store keeps the count.
 	MaxSeries, SeriesCount int64
 	// With a Stride above 1, the biz issues only the numbers that leave Residue: Tinyid's delta and remainder.

@@ -71,6 +71,8 @@ func (b Biz) values() Values {
 		"auto_step": value(b.AutoStep), "preload": value(b.Preload), "halted": value(b.Halted),
 		"description": value(b.Description), "mode": value(b.Mode), "pattern": value(b.Pattern), "timezone": value(b.Timezone),
 		"opaque_digits": value(b.OpaqueDigits), "token_count": value(len(b.TokenHashes())),
+		"opaque_alphabet": value(b.OpaqueAlphabet), "opaque_check": value(b.OpaqueCheck), "opaque_prefix": value(b.OpaquePrefix),
+		"year_starts": value(b.YearStarts), "backdate_days": value(b.BackdateDays), "ledger": value(b.Ledger),
 		"series": value(b.Series), "max_series": digits(b.MaxSeries), "parent": value(b.Parent),
 		"max_age": value((time.Duration(b.MaxAgeMS) * time.Millisecond).String()),
 	}

@@ -19,12 +19,14 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/access"
 	"github.com/idmint/idmint/service/format/objectid"
+	"github.com/idmint/idmint/service/format/uuid"
 )
 
 // Config is all that the API needs.
 type Config struct {
 	admin.Config // the parts of the node, all of which the admin API shows
 	ObjectIDs    *objectid.Generator
+	UUIDs        *uuid.Generator
 	Middleware   *transport.Middleware
 
 	RequestTimeout time.Duration
@@ -77,6 +79,7 @@ func (api *API) addShared(r transport.Router) {
 	if api.cfg.Keeper != nil {
 		r.Handle(transport.Read, "/readyz/snowflake", api.readyz("snowflake"))
 		r.Handle(transport.Draw, "/snowflake/decode/:id", api.snowflakeDecode)
+		r.Handle(transport.Read, "/snowflake/first", api.snowflakeFirst)
 	}
 }
 
@@ -90,6 +93,8 @@ func (api *API) addIDs(r transport.Router) {
 		r.Handle(transport.Draw, "/snowflake/get", api.ids(api.fromSnowflake))
 	}
 	r.Handle(transport.Draw, "/uuid/get", api.ids(api.fromUUIDs))
+	r.Handle(transport.Draw, "/ulid/get", api.ids(api.fromULIDs))
+	r.Handle(transport.Draw, "/typeid/get", api.ids(api.fromTypeIDs))
 	r.Handle(transport.Draw, "/objectid/get", api.ids(api.fromObjectIDs))
 	leaf.Add(transport.WithSlashes{Router: r}, api.issuer) // as Spring takes them
 }

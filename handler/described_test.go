@@ -23,6 +23,8 @@ func TestEveryDescribedRouteAnswersAsDescribed(t *testing.T) {
 	n.Create(`{"biz_code":"dated","pattern":"{yyyy}{seq:4}"}`)
 	n.Create(`{"biz_code":"doomed","stride":2,"residue":1,"tokens":["t"]}`)
 	n.Create(`{"biz_code":"shop","series":true,"max_rate":5}`)
+	n.Create(`{"biz_code":"invoice","ledger":true,"max_id":7}`)
+	n.Get("/segment/get/invoice?key=a&count=2")
 	n.Get("/segment/get/dated")
 	n.Get("/admin/biz/dated?usage=true")
 	coupon := n.Get("/segment/get/coupon").Field("id")
@@ -32,6 +34,7 @@ func TestEveryDescribedRouteAnswersAsDescribed(t *testing.T) {
 		"importBizs": {"/admin/import", "biz_code\nimported\n"}, "liftAll": {"/admin/lift?biz=demo&by=1&dry_run=true"},
 		"previewPattern": {"/admin/pattern?pattern=%7Byyyymm%7D%7Bseq:4%7D"}, "addToken": {"/admin/tokens", `{"name":"new","role":"viewer"}`},
 		"deleteToken": {"/admin/tokens/doomed"}, "forgetNode": {"/admin/cluster?node=gone"},
+		"ledger": {"/admin/biz/invoice/ledger"}, "firstSnowflake": {"/snowflake/first?time=2026-12-24T00:00:00Z"},
 		"retireSeries": {"/admin/biz/shop/retire?match=*"},
 		"leafCache":    {}, "leafDB": {}, "home": {}, // the client would follow them
 	}

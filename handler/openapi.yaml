@@ -22,6 +22,9 @@ paths:
       - &count {$ref: '#/components/parameters/count'}
       - &format {$ref: '#/components/parameters/format'}
       - &series {name: series, in: query, description: 'For a biz with series, the name of one. The code biz:name does the same', schema: {type: string}}
+      - {name: date, in: query, description: "A day within the biz's backdate_days, whose period the number is from", schema: {type: string}, example: '2026-12-24'}
+      - {name: key, in: query, description: 'For a biz with a ledger. The same key gets the same number', schema: {type: string}}
+      - {name: Idempotency-Key, in: header, description: 'As key, but a biz with no ledger ignores it', schema: {type: string}}
     get: &segment
       operationId: getSegmentIDs
       summary: The next IDs of a biz
@@ -56,7 +59,7 @@ paths:
         default: *problem
     post: {<<: *range, operationId: postRanges}
   /snowflake/get:
-    parameters: [*count, *format, {name: tag, in: query, description: "Fills the layout's tag field, if it has one", schema: {type: integer, minimum: 0}}]
+    parameters: [*count, *format, {name: tag, in: query, description: "Fills the layout's tag field. Required if it has one", schema: {type: integer, minimum: 0}}]
     get: &snowflake {operationId: getSnowflakeIDs, summary: Time-ordered 64-bit IDs, tags: [ids], responses: *ids}
     post: {<<: *snowflake, operationId: postSnowflakeIDs}
   /snowflake/decode/{id}:
@@ -69,6 +72,23 @@ paths:
         '200': {description: The fields, content: {application/json: {schema: {$ref: '#/components/schemas/SnowflakeParts'}}}}
         default: *problem
     post: {<<: *decode, operationId: postDecodeSnowflake}
+  /snowflake/first:
+    get:
+      operationId: firstSnowflake
+      summary: The lowest snowflake ID of a time, for range queries
+      tags: [ids]
+      parameters: [{name: time, in: query, required: true, schema: {type: string}, example: '2026-12-24T00:00:00Z'}]
+      responses:
+        '200': {description: The ID, content: {application/json: {schema: {type: object, required: [id], properties: {id: {type: string}}}}}}
+        default: *problem
+  /ulid/get:
+    parameters: [*count, *format]
+    get: &ulid {operationId: getULIDs, summary: ULIDs, tags: [ids], responses: *ids}
+    post: {<<: *ulid, operationId: postULIDs}
+  /typeid/get:
+    parameters: [*count, *format, {name: prefix, in: query, schema: {type: string}, example: cus}]
+    get: &typeid {operationId: getTypeIDs, summary: TypeIDs, tags: [ids], responses: *ids}
+    post: {<<: *typeid, operationId: postTypeIDs}
   /uuid/get:
     parameters:
       - *count
@@ -240,8 +260,44 @@ paths:
       security: *admin
       responses:
         '200':
-          description: The count
-          content: {application/json: {schema: {type: object, required: [id, count], properties: {id: *string, count: &int64 {$ref: '#/components/schemas/Int64'}}}}}
+          description: The ID as it was issued, and its count. One that is not reserved was never issued
+          content:
+            application/json:
+              schema: {type: object, required: [id, count], properties: {id: *string, count: &int64 {$ref: '#/components/schemas/Int64'}, reserved: {type: boolean}}}
+        default: *problem
+  /admin/biz/{biz}/ledger:
+    parameters: [*biz]
+    get:
+      operationId: ledger
+      summary: Every number of a biz with a ledger, by series, period and count
+      tags: [admin]
+      security: *admin
+      parameters:
+        - *series
+        - {name: period, in: query, description: 'The date as the IDs have it, such as 2026', schema: *string}
+        - {name: after, in: query, description: The next of the page before, schema: *string}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: format, in: query, description: csv streams all pages, schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        '200':
+          description: A page
+          content:
+            text/csv: {schema: *string}
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  next: {type: string, description: Empty on the last page}
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      description: The IDs of a key, or a run of skipped numbers
+                      required: [count]
+                      properties:
+                        {id: *string, key: *string, time: *string, date: *string, first: *string, last: *string, count: *int64, series: *string, period: *string,
+                         skipped: {type: string, enum: [lift, lost, pending]}}
         default: *problem
   /admin/biz/{biz}/outlook:
     parameters: [*biz]
@@ -529,7 +585,7 @@ components:
           items: {type: object, required: [line, detail], properties: {line: *integer, detail: *string}}
     BizFields:
       type: object
-      description: pattern, timezone, opaque, series, stride and residue are fixed for life. max_id can only be raised
+      description: pattern, timezone, year_starts, opaque, ledger, series, stride and residue are fixed for life. max_id can only be raised
       additionalProperties: false
       properties:
         biz_code: {type: string, minLength: 1, maxLength: 128}
@@ -543,7 +599,13 @@ components:
         mode: &mode {type: string, enum: [segment, strict, redis]}
         pattern: {type: string, example: 'ORD{yyyyMMdd}-{seq:6}'}
         timezone: {type: string, example: Asia/Shanghai}
-        opaque: &opaque {type: object, required: [digits], properties: {digits: *integer}}
+        year_starts: {type: string, example: 04-01, description: The first day of the fiscal year}
+        backdate_days: *input
+        ledger: {type: boolean, description: 'Each draw needs a key, and every number is recorded'}
+        opaque: &opaque
+          type: object
+          description: Either digits, or a length and an alphabet
+          properties: {digits: *integer, length: *integer, alphabet: {type: string, enum: [digits, base32, base62]}, check: {type: boolean}, prefix: *string}
         series: {type: boolean, description: Callers name its counters}
         max_series: *input
         stride: *input
@@ -573,6 +635,9 @@ components:
         mode: *mode
         pattern: *string
         timezone: *string
+        year_starts: *string
+        backdate_days: *integer
+        ledger: *boolean
         opaque: *opaque
         period: {type: object, description: The present period of a pattern, required: [date, max_id], properties: {date: *string, max_id: *int64}}
         stride: *integer

@@ -1,11 +1,13 @@
 package handler
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/idmint/idmint/handler/issue"
 	"github.com/idmint/idmint/handler/transport"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
@@ -16,21 +18,25 @@ type query struct {
 	count int64
 	many  bool // count was given, so the answer is a list
 	text  bool
-	lines bool // format=text was given. The range route ignores Accept, since it has always answered JSON to any
-	tag   int64
+	lines bool  // format=text was given. The range route ignores Accept, since it has always answered JSON to any
+	tag   int64 // or issue.NoTag
 	token string
 
 	series    string
 	hasSeries bool
 
+	date, key string
+	headerKey string
+
 	version, hyphens string // checked only for UUIDs
+	prefix, time     string
 }
 
 // parseQuery reads a query string and an Accept header. It allocates only for escapes and errors.
 // Other parameters are ignored, since clients add their own to defeat caches.
 func parseQuery(raw, accept string, most int64) (query, error) {
-	q := query{count: 1, text: prefersText(accept), version: "7", hyphens: "true"}
-	seen := make([]string, 0, 7) // room for every name below, so that it stays on the stack
+	q := query{count: 1, tag: issue.NoTag, text: prefersText(accept), version: "7", hyphens: "true"}
+	seen := make([]string, 0, 11) // room for every name below, so that it stays on the stack
 	for raw != "" {
 		var pair string
 		pair, raw, _ = strings.Cut(raw, "&")
@@ -50,6 +56,14 @@ func parseQuery(raw, accept string, most int64) (query, error) {
 			q.token = value
 		case "series":
 			q.series, q.hasSeries = value, true
+		case "date":
+			q.date, err = value, filled(name, value)
+		case "key":
+			q.key, err = value, filled(name, value)
+		case "prefix":
+			q.prefix = value
+		case "time":
+			q.time = value
 		case "version":
 			q.version = value
 		case "hyphens":
@@ -68,9 +82,28 @@ func parseQuery(raw, accept string, most int64) (query, error) {
 	return q, nil
 }
 
+// filled refuses an empty value, which is a caller's variable that was not set.
+func filled(name, value string) error {
+	if value == "" {
+		return service.Invalid("%s is empty; give it a value, or leave it out", name)
+	}
+	return nil
+}
+
+// forNoBiz refuses what a route with no biz would ignore, to its caller's harm.
+func (q query) forNoBiz() error {
+	if q.date != "" || q.key != "" {
+		return service.Invalid("date and key are only for /segment/get; leave them out")
+	}
+	return nil
+}
+
 // request is what the query asks of a biz, or of one of its series.
 func (q query) request(code string) (r biz.Request, err error) {
-	r = biz.Request{Code: code, Count: q.count, Token: q.token}
+	r = biz.Request{Code: code, Count: q.count, Token: q.token, Date: q.date, Key: cmp.Or(q.key, q.headerKey), KeyIsOptional: q.key == ""}
+	if q.tag != issue.NoTag {
+		return r, service.Invalid("tag is only for /snowflake/get; leave it out")
+	}
 	if q.hasSeries {
 		r.Parent, r.Code, err = biz.SeriesCode(code, q.series)
 	}

@@ -36,7 +36,7 @@ func FuzzQuery(f *testing.F) {
 			}
 			return
 		}
-		if q.count < 1 || q.count > issue.MaxCount || q.tag < 0 {
+		if q.count < 1 || q.count > issue.MaxCount || q.tag < issue.NoTag {
 			t.Fatalf("accepted %+v", q)
 		}
 		if values, _ := url.ParseQuery(raw); values.Has("count") {

@@ -28,6 +28,8 @@ func TestEverySchemeHasBatchesAndText(t *testing.T) {
 			"/segment/get/opaque?":               `\d{6}`,
 			"/uuid/get?":                         hex + "{8}-" + hex + "{4}-7" + hex + "{3}-[89ab]" + hex + "{3}-" + hex + "{12}",
 			"/uuid/get?version=4&hyphens=false&": hex + "{12}4" + hex + "{3}[89ab]" + hex + "{15}",
+			"/ulid/get?":                         "[0-9A-HJKMNP-TV-Z]{26}",
+			"/typeid/get?prefix=my_cus&":         "my_cus_[0-9a-hjkmnp-tv-z]{26}",
 			"/objectid/get?":                     hex + "{24}",
 		} {
 			answer := n.Get(path + "count=3000")

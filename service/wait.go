@@ -11,6 +11,9 @@ import (
 // only until its own timeout.
 const StoreTimeout = 3 * time.Second
 
+// FollowsClockBack is how far the clock must step back before IDs that are unique by chance follow it, and so leave their order.
+const FollowsClockBack = 5 * time.Second
+
 // Random returns a number from 0 up to, but not including, n. It is safe for concurrent use.
 type Random func(n int64) int64
 

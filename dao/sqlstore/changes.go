@@ -63,13 +63,8 @@ func (s *Store) Transact(ctx context.Context, edit dao.Edit, run func(*gorm.DB, 
 // adminChange runs writes in a transaction, again if the server undoes it.
 func (s *Store) adminChange(ctx context.Context, run func(*gorm.DB) error) error {
 	change := func(tx *gorm.DB) error {
-		// The lock makes a move wait for this change, and so copy it (rule R8).
-		var fence string
-		if err := tx.Raw("SELECT stamp FROM idmint_settings WHERE name = ?"+s.engine.FenceLock(), deploymentRow).Scan(&fence).Error; err != nil {
+		if err := s.refuseIfMoved(tx); err != nil {
 			return err
-		}
-		if fence == dao.MovedFence {
-			return dao.ErrMoved
 		}
 		return run(tx)
 	}
@@ -84,6 +79,16 @@ func (s *Store) adminChange(ctx context.Context, run func(*gorm.DB) error) error
 	}
 	if s.engine.IsUnfit(err) {
 		return fmt.Errorf("%w: %w", dao.ErrNoColumn, err)
+	}
+	return err
+}
+
+// refuseIfMoved takes a lock that makes a move wait for this transaction, and so copy what it writes (rule R8).
+func (s *Store) refuseIfMoved(tx *gorm.DB) error {
+	var fence string
+	err := tx.Raw("SELECT stamp FROM idmint_settings WHERE name = ?"+s.engine.FenceLock(), deploymentRow).Scan(&fence).Error
+	if err == nil && fence == dao.MovedFence {
+		return dao.ErrMoved
 	}
 	return err
 }

@@ -10,8 +10,11 @@ import (
 	"github.com/idmint/idmint/dao"
 )
 
-// HandOver copies the named tokens and the audit trail from a store that takes no more changes. It is safe to repeat.
+// HandOver copies the ledger, the named tokens and the audit trail from a store that takes no more changes. It is safe to repeat.
 func (s *Store) HandOver(ctx context.Context, target *Store) error {
+	if err := s.copyLedger(ctx, target); err != nil {
+		return target.Fail("take over the ledger", err)
+	}
 	tokens, err := s.Tokens(ctx)
 	if err != nil {
 		return err
@@ -55,7 +58,7 @@ func (s *Store) copyTrail(ctx context.Context, target *Store) error {
 	return err
 }
 
-func insert[Row token | event | report](tx *gorm.DB, rows []Row, clauses ...clause.Expression) error {
+func insert[Row token | event | report | entry](tx *gorm.DB, rows []Row, clauses ...clause.Expression) error {
 	for chunk := range slices.Chunk(rows, rowsPerWrite) {
 		if err := tx.Clauses(clauses...).Create(&chunk).Error; err != nil {
 			return err

@@ -90,7 +90,7 @@ func rights() []Right {
 
 // Grants are the statements that give an account all that a node needs, and no DDL rights.
 func Grants(account string) (grants []string) {
-	for _, r := range rights() {
+	for _, r := range append(rights(), Right{"idmint_ledger", "stride", "SELECT, INSERT, UPDATE, DELETE"}) {
 		grants = append(grants, fmt.Sprintf("GRANT %s ON %s TO %s", r.Verbs, r.Table, account))
 	}
 	return grants

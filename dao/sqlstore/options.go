@@ -26,7 +26,21 @@ func numberOption(feature string, field func(*dao.Biz) *int64) option {
 	}
 }
 
+func textOption(feature string, field func(*dao.Biz) *string) option {
+	return option{feature, func(b *dao.Biz, value string) { *field(b) = value }, func(b dao.Biz) string { return *field(&b) }}
+}
+
+func truthOption(feature string, field func(*dao.Biz) *bool) option {
+	return option{feature, func(b *dao.Biz, _ string) { *field(b) = true }, func(dao.Biz) string { return "1" }}
+}
+
 var options = []option{
+	numberOption("backdate_days", func(b *dao.Biz) *int64 { return &b.BackdateDays }),
+	textOption("year_starts", func(b *dao.Biz) *string { return &b.YearStarts }),
+	textOption("opaque_alphabet", func(b *dao.Biz) *string { return &b.OpaqueAlphabet }),
+	textOption("opaque_prefix", func(b *dao.Biz) *string { return &b.OpaquePrefix }),
+	truthOption("opaque_check", func(b *dao.Biz) *bool { return &b.OpaqueCheck }),
+	truthOption("ledger", func(b *dao.Biz) *bool { return &b.Ledger }),
 	numberOption("max_rate", func(b *dao.Biz) *int64 { return &b.MaxRate }),
 }
 

@@ -156,5 +156,7 @@ func Schema(e Engine, from int) string {
 			fmt.Fprintf(&script, "-- Format %d\n%s;\n\n%s;\n\n", m.format, strings.Join(statements, ";\n\n"), record)
 		}
 	}
+	index := ledgerIndex()
+	fmt.Fprintf(&script, "-- For bizs with a ledger\n%s;\n\n%s;\n\n", e.fill(ledgerTable), e.IfMissing(index.table, index.name, index.statement))
 	return script.String()
 }

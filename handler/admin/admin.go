@@ -66,6 +66,7 @@ func Add(s *transport.GinServer, cfg Config, readiness func() Readiness) {
 		add(access.Editor, http.MethodPatch, "/biz/:biz", a.updateBiz)
 		add(access.Editor, http.MethodDelete, "/biz/:biz", a.deleteBiz)
 		add(access.Viewer, http.MethodGet, "/biz/:biz/decode/:id", a.decodeOpaque)
+		add(access.Viewer, http.MethodGet, "/biz/:biz/ledger", a.ledger)
 		add(access.Viewer, http.MethodGet, "/biz/:biz/outlook", a.outlook)
 		add(access.Admin, http.MethodPost, "/biz/:biz/retire", a.oneAtATime(a.retireSeries))
 		add(access.Viewer, http.MethodGet, "/pattern", previewPattern)

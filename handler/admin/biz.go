@@ -23,42 +23,40 @@ const (
 
 // bizView is a row as the API shows it.
 type bizView struct {
-	Code        string     `json:"biz_code"`
-	MaxID       int64      `json:"max_id,string"`
-	Step        int64      `json:"step,string"`
-	MaxStep     int64      `json:"max_step,string"`
-	Ceiling     int64      `json:"ceiling,string"`
-	Description string     `json:"description"`
-	Mode        string     `json:"mode"`
-	Pattern     string     `json:"pattern,omitempty"`
-	Timezone    string     `json:"timezone,omitempty"`
-	Opaque      opaqueView `json:"opaque,omitzero"`
-	Period      periodView `json:"period,omitzero"`
-	Stride      int64      `json:"stride,omitempty"`
-	Residue     int64      `json:"residue,omitempty"`
-	TokenCount  int        `json:"token_count,omitempty"`
-	MaxCount    int64      `json:"max_count,string,omitempty"`
-	MaxRate     int64      `json:"max_rate,string,omitempty"`
-	Halted      bool       `json:"halted"`
-	RewoundFrom int64      `json:"rewound_from,string,omitempty"`
-	Unrecovered bool       `json:"unrecovered,omitempty"`
-	Unreached   []int      `json:"unreached_stripes,omitempty"`
-	Version     int64      `json:"version,string"`
-	UpdateTime  string     `json:"update_time"`
-	Preload     bool       `json:"preload"`
-	AutoStep    bool       `json:"auto_step"`
-	MaxAge      string     `json:"max_age,omitempty"`
-	Series      bool       `json:"series,omitempty"`
-	MaxSeries   int64      `json:"max_series,string,omitempty"`
-	SeriesCount *int64     `json:"series_count,string,omitempty"`
-	Parent      string     `json:"parent,omitempty"`
-	Warnings    []string   `json:"warnings,omitempty"`
-	Usage       *usageView `json:"usage,omitempty"`
-}
-
-// opaqueView never shows the key.
-type opaqueView struct {
-	Digits int `json:"digits"`
+	Code         string     `json:"biz_code"`
+	MaxID        int64      `json:"max_id,string"`
+	Step         int64      `json:"step,string"`
+	MaxStep      int64      `json:"max_step,string"`
+	Ceiling      int64      `json:"ceiling,string"`
+	Description  string     `json:"description"`
+	Mode         string     `json:"mode"`
+	Pattern      string     `json:"pattern,omitempty"`
+	Timezone     string     `json:"timezone,omitempty"`
+	YearStarts   string     `json:"year_starts,omitempty"`
+	BackdateDays int64      `json:"backdate_days,omitempty"`
+	Ledger       bool       `json:"ledger,omitempty"`
+	Opaque       opaqueView `json:"opaque,omitzero"`
+	Period       periodView `json:"period,omitzero"`
+	Stride       int64      `json:"stride,omitempty"`
+	Residue      int64      `json:"residue,omitempty"`
+	TokenCount   int        `json:"token_count,omitempty"`
+	MaxCount     int64      `json:"max_count,string,omitempty"`
+	MaxRate      int64      `json:"max_rate,string,omitempty"`
+	Halted       bool       `json:"halted"`
+	RewoundFrom  int64      `json:"rewound_from,string,omitempty"`
+	Unrecovered  bool       `json:"unrecovered,omitempty"`
+	Unreached    []int      `json:"unreached_stripes,omitempty"`
+	Version      int64      `json:"version,string"`
+	UpdateTime   string     `json:"update_time"`
+	Preload      bool       `json:"preload"`
+	AutoStep     bool       `json:"auto_step"`
+	MaxAge       string     `json:"max_age,omitempty"`
+	Series       bool       `json:"series,omitempty"`
+	MaxSeries    int64      `json:"max_series,string,omitempty"`
+	SeriesCount  *int64     `json:"series_count,string,omitempty"`
+	Parent       string     `json:"parent,omitempty"`
+	Warnings     []string   `json:"warnings,omitempty"`
+	Usage        *usageView `json:"usage,omitempty"`
 }
 
 type periodView struct {
@@ -70,7 +68,7 @@ func (a *routes) viewBiz(row dao.Biz, usage bool) bizView {
 	view := bizView{
 		Code: row.Code, Parent: row.Parent, MaxID: a.Admin.MaxID(row), Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom, Unrecovered: biz.Unrecovered(row),
-		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: opaqueView{row.OpaqueDigits},
+		Pattern: row.Pattern, Timezone: row.Timezone, Opaque: viewOpaque(row), YearStarts: row.YearStarts, BackdateDays: row.BackdateDays, Ledger: row.Ledger,
 		Stride: row.Stride, Residue: row.Residue, MaxCount: row.MaxCount, MaxRate: row.MaxRate, TokenCount: len(row.TokenHashes()), Preload: row.Preload,
 		Version: row.Version, UpdateTime: clock.Format(row.UpdateTime.UnixMilli()), AutoStep: row.AutoStep,
 	}
@@ -116,7 +114,9 @@ func (a *routes) createBiz(c *gin.Context) error {
 	row, err := a.Admin.Create(c.Request.Context(), *body.code, body.Fields)
 	if err == nil {
 		c.Header("Location", "/admin/biz/"+url.PathEscape(row.Code))
-		c.JSON(http.StatusCreated, a.viewChanged(row, body))
+		view := a.viewChanged(row, body)
+		view.Warnings = append(view.Warnings, guessability(row)...)
+		c.JSON(http.StatusCreated, view)
 	}
 	return err
 }
@@ -162,17 +162,6 @@ func (a *routes) viewWithPeriods(c *gin.Context, usage bool, rows ...dao.Biz) ([
 		views[i].Period = periodView{periods[row.Code].Period, periods[row.Code].MaxID}
 	}
 	return views, err
-}
-
-func (a *routes) decodeOpaque(c *gin.Context) error {
-	count, err := a.Admin.Count(c.Request.Context(), c.Param("biz"), c.Param("id"))
-	if err == nil {
-		c.JSON(http.StatusOK, struct {
-			ID    string `json:"id"`
-			Count int64  `json:"count,string"`
-		}{c.Param("id"), count})
-	}
-	return err
 }
 
 func (a *routes) deleteBiz(c *gin.Context) error {

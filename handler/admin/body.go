@@ -11,6 +11,7 @@ import (
 	"github.com/idmint/idmint/handler/sheet"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/format/opaque"
 	"github.com/idmint/idmint/text"
 )
 
@@ -25,27 +26,30 @@ type bizBody struct {
 // fields gives each field's name, and how to read it.
 func (b *bizBody) fields() map[string]func(json.RawMessage) error {
 	return map[string]func(json.RawMessage) error{
-		"biz_code":    into(&b.code, "a string"),
-		"max_id":      intoInt(&b.MaxID),
-		"step":        intoInt(&b.Step),
-		"max_step":    intoInt(&b.MaxStep),
-		"auto_step":   into(&b.AutoStep, "true or false"),
-		"max_age":     b.readMaxAge,
-		"ceiling":     intoInt(&b.Ceiling),
-		"description": into(&b.Description, "a string"),
-		"mode":        into(&b.Mode, "a string"),
-		"halted":      into(&b.Halted, "true or false"),
-		"preload":     into(&b.Preload, "true or false"),
-		"stride":      intoInt(&b.Stride),
-		"residue":     intoInt(&b.Residue),
-		"pattern":     into(&b.Pattern, "a string"),
-		"timezone":    into(&b.Timezone, "a string"),
-		"max_count":   intoInt(&b.MaxCount),
-		"max_rate":    intoInt(&b.MaxRate),
-		"series":      into(&b.Series, "true or false"),
-		"max_series":  intoInt(&b.MaxSeries),
-		"tokens":      into(&b.Tokens, "a list of strings"),
-		"opaque":      b.readOpaque,
+		"biz_code":      into(&b.code, "a string"),
+		"max_id":        intoInt(&b.MaxID),
+		"step":          intoInt(&b.Step),
+		"max_step":      intoInt(&b.MaxStep),
+		"auto_step":     into(&b.AutoStep, "true or false"),
+		"max_age":       b.readMaxAge,
+		"ceiling":       intoInt(&b.Ceiling),
+		"description":   into(&b.Description, "a string"),
+		"mode":          into(&b.Mode, "a string"),
+		"halted":        into(&b.Halted, "true or false"),
+		"preload":       into(&b.Preload, "true or false"),
+		"stride":        intoInt(&b.Stride),
+		"residue":       intoInt(&b.Residue),
+		"pattern":       into(&b.Pattern, "a string"),
+		"timezone":      into(&b.Timezone, "a string"),
+		"max_count":     intoInt(&b.MaxCount),
+		"max_rate":      intoInt(&b.MaxRate),
+		"series":        into(&b.Series, "true or false"),
+		"max_series":    intoInt(&b.MaxSeries),
+		"tokens":        into(&b.Tokens, "a list of strings"),
+		"opaque":        b.readOpaque,
+		"year_starts":   into(&b.YearStarts, "a string"),
+		"backdate_days": intoInt(&b.BackdateDays),
+		"ledger":        into(&b.Ledger, "true or false"),
 	}
 }
 
@@ -59,16 +63,25 @@ func (b *bizBody) readMaxAge(raw json.RawMessage) (err error) {
 	return nil
 }
 
+// readOpaque takes a code as the API shows it too, with both its digits and its length.
 func (b *bizBody) readOpaque(raw json.RawMessage) error {
-	var digits *int64
+	var digits, length *int64
 	if string(raw) == "null" {
 		return nil
 	}
-	err := parseObject(string(raw), "", map[string]func(json.RawMessage) error{"digits": intoInt(&digits)})
-	if err != nil || digits == nil || *digits < 0 || *digits > 1000 {
-		return errors.New(`an object such as {"digits":12}`)
+	err := parseObject(string(raw), "", map[string]func(json.RawMessage) error{
+		"digits": intoInt(&digits), "length": intoInt(&length),
+		"alphabet": into(&b.OpaqueAlphabet, "a string"), "check": into(&b.OpaqueCheck, "true or false"), "prefix": into(&b.OpaquePrefix, "a string"),
+	})
+	usual := opaque.Base32
+	if digits != nil {
+		usual, length = opaque.Digits, cmp.Or(length, digits)
 	}
-	b.OpaqueDigits = new(int(*digits))
+	b.OpaqueAlphabet = cmp.Or(b.OpaqueAlphabet, &usual)
+	if err != nil || length == nil || *length < 0 || *length > 1000 || (digits != nil && (*digits != *length || *b.OpaqueAlphabet != usual)) {
+		return errors.New(`an object such as {"digits":12} or {"length":7,"alphabet":"base32","check":true,"prefix":"cus_"}`)
+	}
+	b.OpaqueDigits = new(int(*length))
 	return nil
 }
 

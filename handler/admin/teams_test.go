@@ -27,6 +27,7 @@ var rights = map[string]struct {
 	"listBizs":       {"viewer", []string{"/admin/biz?usage=true", "/admin/biz?search=@", "/admin/biz?search=@order", "/admin/biz?search=classified", "/admin/biz?after=a&limit=1"}},
 	"getBiz":         {"viewer", []string{"/admin/biz/@order?usage=true"}},
 	"outlook":        {"viewer", []string{"/admin/biz/@order/outlook"}},
+	"ledger":         {"viewer", []string{"/admin/biz/@coupon/ledger", "/admin/biz/@coupon/ledger?format=csv"}},
 	"decodeOpaque":   {"viewer", []string{"/admin/biz/@coupon/decode/123456"}},
 	"previewPattern": {"viewer", []string{"/admin/pattern?pattern=%7Bseq:4%7D"}},
 	"exportBizs":     {"viewer", []string{"/admin/export", "/admin/export?format=json"}},
@@ -58,7 +59,7 @@ func (n team) as(role, method, request, prefix string) testbed.Answer {
 func twoTeams(t *testing.T) team {
 	n := team{testnode.Start(t, testnode.Gin), map[string]string{"nobody": "idm_wrong"}}
 	for prefix, description := range map[string]string{"pay.": "ours", "rival.": "classified"} {
-		for _, fields := range []string{`order"`, `doomed"`, `coupon","opaque":{"digits":6}`, `full","max_id":5,"ceiling":5`} {
+		for _, fields := range []string{`order"`, `doomed"`, `coupon","opaque":{"digits":6},"ledger":true`, `full","max_id":5,"ceiling":5`} {
 			n.Create(fmt.Sprintf(`{"description":%q,"biz_code":"%s%s}`, description, prefix, fields))
 		}
 		n.Expect(200, "GET", "/segment/get/"+prefix+"order", "")

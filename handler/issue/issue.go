@@ -47,8 +47,15 @@ func (i *Issuer) Biz(r biz.Request, batch *service.Batch) error {
 	return i.Catalog.Draw(context.Background(), r, batch)
 }
 
+// NoTag is the tag of a request that gives none.
+const NoTag = -1
+
 // Snowflakes draws snowflake IDs.
 func (i *Issuer) Snowflakes(count, tag int64, batch *service.Batch) error {
+	if bits := i.Keeper.Layout().TagBits; tag == NoTag && bits > 0 {
+		return service.Invalid("this snowflake layout has a tag field; use /snowflake/get with tag=, from 0 to %d", int64(1)<<bits-1)
+	}
+	tag = max(tag, 0)
 	if batch == nil {
 		if status := i.Keeper.Status(); !status.Serving {
 			return status.Problem

@@ -27,7 +27,7 @@ func Add(r transport.Router, issuer *issue.Issuer) {
 	}
 	if issuer.Keeper != nil {
 		r.Handle(transport.Every, "/api/snowflake/get/:key", func(x transport.Exchange) error {
-			return issuer.Send(x, bare, false, func(batch *service.Batch) error { return issuer.Snowflakes(1, 0, batch) })
+			return issuer.Send(x, bare, false, func(batch *service.Batch) error { return issuer.Snowflakes(1, issue.NoTag, batch) })
 		})
 		r.Handle(transport.Every, "/decodeSnowflakeId", func(x transport.Exchange) error { return decode(x, issuer.Keeper.Layout()) })
 	}

@@ -153,6 +153,12 @@ func columns() []column {
 		count("max_series", func(d *draft, n int) { d.MaxSeries = new(int64(n)) }, func(b dao.Biz) int { return int(b.MaxSeries) }),
 		number("max_rate", func(d *draft) **int64 { return &d.MaxRate }, func(b dao.Biz) int64 { return b.MaxRate }, never),
 		word("parent", func(d *draft, s string) { d.Parent = norm.NFC.String(s) }, func(b dao.Biz) string { return b.Parent }),
+		word("opaque_alphabet", func(d *draft, s string) { d.OpaqueAlphabet = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueAlphabet }),
+		truth("opaque_check", func(d *draft, v bool) { d.OpaqueCheck = &v }, func(b dao.Biz) bool { return b.OpaqueCheck }),
+		word("opaque_prefix", func(d *draft, s string) { d.OpaquePrefix = &s }, func(b dao.Biz) string { return b.OpaquePrefix }),
+		word("year_starts", func(d *draft, s string) { d.YearStarts = &s }, func(b dao.Biz) string { return b.YearStarts }),
+		number("backdate_days", func(d *draft) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
+		truth("ledger", func(d *draft, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
 		// These are in idmint's own table, and in the admin API's list.
 		{name: "max_age_ms", kind: numeric, read: func(d *draft, text string) error {
 			age, err := parseNumber(text)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.uber.org/zap"
@@ -17,6 +16,7 @@ import (
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/catalog"
+	"github.com/idmint/idmint/service/counter"
 	"github.com/idmint/idmint/service/deployment"
 	"github.com/idmint/idmint/service/format/opaque"
 )
@@ -25,14 +25,15 @@ import (
 type Admin struct {
 	cfg     catalog.Config
 	store   dao.Sequences // stripe 0
+	ledger  dao.Ledger
 	catalog *catalog.Catalog
 	modes   []string
 	log     *zap.Logger
 }
 
 // New makes the admin of a catalog, which has this configuration.
-func New(cfg catalog.Config, view *catalog.Catalog, log *zap.Logger) *Admin {
-	return &Admin{cfg: cfg, store: cfg.Stripes[0], catalog: view, modes: slices.Sorted(maps.Keys(cfg.Modes)), log: log}
+func New(cfg catalog.Config, view *catalog.Catalog, ledger dao.Ledger, log *zap.Logger) *Admin {
+	return &Admin{cfg: cfg, store: cfg.Stripes[0], ledger: ledger, catalog: view, modes: slices.Sorted(maps.Keys(cfg.Modes)), log: log}
 }
 
 type teamKey struct{}
@@ -67,6 +68,9 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.cfg.RequestTimeout)
 	defer cancel()
+	if err := a.prepareLedger(ctx, fields); err != nil {
+		return dao.Biz{}, err
+	}
 	if a.cfg.Witness != nil {
 		pinned, err := a.cfg.Witness.OutputsOf(ctx, code)
 		if err != nil {
@@ -86,6 +90,9 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 	}
 	if err := a.roomForSeries(1); err != nil {
 		return dao.Biz{}, err
+	}
+	if err := counter.CheckSpelling(ctx, a.store, biz.Follow(*create.Parent, biz.Missing(code)), nil); err != nil {
+		return dao.Biz{}, service.Unavailable("the database", err)
 	}
 	if fields.MaxID != nil && biz.AwaitsLifts(*create.Parent) {
 		return a.raise(ctx, "biz created", code, beforeResume(create, create.Parent))
@@ -204,22 +211,4 @@ func (a *Admin) List(ctx context.Context, page dao.Page) (rows []dao.Biz, next s
 		rows[i] = biz.Follow(parent, row)
 	}
 	return rows, next, err
-}
-
-// Count maps an ID of an opaque biz back to its count.
-func (a *Admin) Count(ctx context.Context, code, id string) (int64, error) {
-	row, err := a.catalog.Get(ctx, code)
-	if err != nil {
-		return 0, err
-	}
-	cipher := biz.NewOutput(row.Output).Cipher
-	if cipher == nil {
-		return 0, service.Invalid("biz %q is not opaque, so its IDs show their count", row.Code)
-	}
-	n, err := strconv.ParseInt(strings.TrimSpace(id), 10, 64)
-	count, ours := cipher.Count(n)
-	if err != nil || !ours {
-		return 0, service.Invalid("an ID of biz %q has %d digits, and leaves its residue if it has one; %.40q is not one", row.Code, cipher.Width(), id)
-	}
-	return count, nil
 }

@@ -172,14 +172,14 @@ func TestOnlyAnOpaqueIDMapsBackToItsCount(t *testing.T) {
 	onNode(t, func(t *testing.T, n testNode) {
 		n.create("coupon", biz.Fields{OpaqueDigits: new(12)})
 		n.nextID("coupon")
-		count, err := n.Admin.Count(t.Context(), "coupon", n.nextID("coupon"))
+		read, _, err := n.Admin.ReadCode(t.Context(), "coupon", n.nextID("coupon"))
 		check.OK(t, err)
-		check.Is(t, "the count", count, 2)
+		check.Is(t, "the count", read.Count, 2)
 
-		_, err = n.Admin.Count(t.Context(), "coupon", "1234567890123")
+		_, _, err = n.Admin.ReadCode(t.Context(), "coupon", "1234567890123")
 		check.Fails(t, "an ID that is too long", err, service.ErrInvalid)
 		n.create("plain", biz.Fields{})
-		_, err = n.Admin.Count(t.Context(), "plain", "1")
+		_, _, err = n.Admin.ReadCode(t.Context(), "plain", "1")
 		check.Fails(t, "a plain biz", err, service.ErrInvalid)
 	})
 }

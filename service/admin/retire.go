@@ -33,6 +33,9 @@ func (a *Admin) Retire(ctx context.Context, code, name, pattern string, dryRun b
 	if !biz.HasSeries(parent) {
 		return retired, service.Invalid("biz %q has no series; name the biz that they belong to", parent.Code)
 	}
+	if parent.Ledger {
+		return retired, service.Invalid("biz %q keeps a ledger, which lists every series for good; raise max_series instead", parent.Code)
+	}
 	retire := func(rows []dao.Biz) error {
 		changes := map[string]biz.Change{}
 		for _, row := range rows {

@@ -103,9 +103,9 @@ func Edit(change Change, in Inputs) dao.Edit {
 func outputIsFixed(old dao.Biz) error {
 	const why = "since its new IDs could collide with those already out; use another biz_code"
 	if old.Deleted {
-		return service.Invalid("a deleted biz had this code, with another pattern, timezone, opaque width or setting of series. Those cannot change, %s", why)
+		return service.Invalid("a deleted biz had this code, with another pattern, timezone, fiscal year, opaque code, or setting of series or ledger. Those cannot change, %s", why)
 	}
-	return service.Invalid("a biz's pattern, timezone, opaque width and key, and whether it has series, are fixed for life, %s", why)
+	return service.Invalid("a biz's pattern, timezone, fiscal year, opaque code and key, and whether it has series or a ledger, are fixed for life, %s", why)
 }
 
 // editable refuses a row that is not live, or that this build does not understand.

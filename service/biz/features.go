@@ -6,6 +6,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/format/opaque"
+	"github.com/idmint/idmint/service/format/pattern"
 )
 
 // The features that a row may name. A node refuses a row with one that it does not know (rule A3).
@@ -19,6 +20,13 @@ const (
 	featureMaxAge        = "max_age"
 	featureSeries        = "series"
 	featureMaxRate       = "max_rate"
+	featureExtended      = "pattern_extended"
+	featureYearStarts    = "year_starts"
+	featureBackdateDays  = "backdate_days"
+	featureLedger        = "ledger"
+	featureAlphabet      = "opaque_alphabet"
+	featureCheck         = "opaque_check"
+	featurePrefix        = "opaque_prefix"
 
 	// No column shows these, so the feature is the only record.
 	featureUnrecovered = "unrecovered" // a recovery halted the biz (rule R3)
@@ -30,6 +38,7 @@ func knownFeature(feature string) bool {
 	switch feature {
 	case "", featurePattern, featureOpaque, featureOpaqueResidue, featureTokens, featureMaxCount, featureStride, featureMaxAge, featureSeries,
 		featureMaxRate, featureTeams + "max_count", featureTeams + "max_rate", featureTeams + "max_series",
+		featureExtended, featureYearStarts, featureBackdateDays, featureLedger, featureAlphabet, featureCheck, featurePrefix,
 		featureUnrecovered, featureUnlifted, dao.FeatureNullMaxID:
 		return true
 	}
@@ -42,7 +51,9 @@ func features(row dao.Biz) (list string) {
 		featurePattern: row.Pattern != "", featureOpaque: row.OpaqueDigits != 0, featureTokens: row.Tokens != "",
 		featureMaxCount: row.MaxCount != 0, featureStride: row.Stride > 1, featureMaxAge: row.MaxAgeMS != 0,
 		featureOpaqueResidue: row.OpaqueKey != "" && opaque.KeepsResidue(row.OpaqueKey), featureSeries: row.Series,
-		featureMaxRate: row.MaxRate != 0,
+		featureMaxRate: row.MaxRate != 0, featureExtended: pattern.IsExtended(row.Pattern), featureYearStarts: row.YearStarts != "",
+		featureBackdateDays: row.BackdateDays != 0, featureLedger: row.Ledger,
+		featureAlphabet: row.OpaqueAlphabet != "", featureCheck: row.OpaqueCheck, featurePrefix: row.OpaquePrefix != "",
 	} {
 		if used {
 			list = with(list, feature)

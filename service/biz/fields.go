@@ -8,6 +8,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/format/opaque"
 )
 
 const (
@@ -19,25 +20,29 @@ const (
 
 // Fields is what an admin may say about a biz. A nil field keeps its default, or its present value.
 type Fields struct {
-	MaxID       *int64
-	Step        *int64
-	MaxStep     *int64
-	AutoStep    *bool
-	MaxAgeMS    *int64 // 0 for none
-	Ceiling     *int64
-	Description *string
-	Mode        *string
-	Halted      *bool
-	Preload     *bool
-	MaxCount    *int64
-	MaxRate     *int64
-	MaxSeries   *int64
-	Tokens      *[]string // as callers will send them; they replace the present ones
+	MaxID        *int64
+	Step         *int64
+	MaxStep      *int64
+	AutoStep     *bool
+	MaxAgeMS     *int64 // 0 for none
+	Ceiling      *int64
+	Description  *string
+	Mode         *string
+	Halted       *bool
+	Preload      *bool
+	MaxCount     *int64
+	MaxRate      *int64
+	MaxSeries    *int64
+	BackdateDays *int64
+	Tokens       *[]string // as callers will send them; they replace the present ones
 
-	Pattern, Timezone *string
-	OpaqueDigits      *int
-	Stride, Residue   *int64
-	Series            *bool
+	Pattern, Timezone            *string
+	YearStarts                   *string
+	OpaqueDigits                 *int
+	OpaqueAlphabet, OpaquePrefix *string
+	OpaqueCheck, Ledger          *bool
+	Stride, Residue              *int64
+	Series                       *bool
 
 	// Only an import has these.
 	OpaqueKey   *string
@@ -58,6 +63,14 @@ func (f Fields) output(row dao.Biz, in Inputs) dao.Output {
 	assign(&o.OpaqueDigits, f.OpaqueDigits)
 	assign(&o.OpaqueKey, f.OpaqueKey)
 	assign(&o.Series, f.Series)
+	assign(&o.YearStarts, f.YearStarts)
+	assign(&o.Ledger, f.Ledger)
+	assign(&o.OpaqueAlphabet, f.OpaqueAlphabet)
+	assign(&o.OpaqueCheck, f.OpaqueCheck)
+	assign(&o.OpaquePrefix, f.OpaquePrefix)
+	if o.OpaqueAlphabet == opaque.Digits {
+		o.OpaqueAlphabet = ""
+	}
 	if o.Pattern != "" {
 		o.Timezone = cmp.Or(o.Timezone, "UTC")
 	}
@@ -99,7 +112,11 @@ func (f Fields) set(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Ceiling, f.Ceiling)
 	assign(&row.Description, f.Description)
 	row.Description = strings.ReplaceAll(row.Description, "\r\n", "\n") // as it comes back from a CSV file
+	if row.Ledger {
+		row.Mode = dao.ModeStrict
+	}
 	assign(&row.Mode, f.Mode)
+	assign(&row.BackdateDays, f.BackdateDays)
 	assign(&row.Preload, f.Preload)
 	assign(&row.Halted, f.Halted)
 	assign(&row.MaxCount, f.MaxCount)
@@ -115,7 +132,7 @@ func (f Fields) set(row dao.Biz) (dao.Biz, error) {
 		row.Tokens, err = joinTokens(*f.TokenHashes, true)
 	}
 	row.Features = features(row)
-	return row, cmp.Or(err, f.check(row), checkSeries(row))
+	return row, cmp.Or(err, f.check(row), checkSeries(row), checkDocuments(row))
 }
 
 func (f Fields) check(row dao.Biz) error {

@@ -25,18 +25,20 @@ type Output struct {
 // NewOutput parses a stored output.
 func NewOutput(stored dao.Output) *Output {
 	o := &Output{Stored: stored, Capacity: math.MaxInt64}
-	isOpaque := stored.OpaqueDigits != 0 || stored.OpaqueKey != ""
+	isOpaque := ShapeOf(stored) != opaque.Shape{} || stored.OpaqueKey != ""
 	switch {
 	case stored.Pattern != "" && isOpaque:
 		o.Broken = errors.New("a biz can have a pattern or be opaque, not both")
 	case stored.Series && isOpaque:
 		o.Broken = errors.New("a biz can have series or be opaque, not both")
 	case stored.Pattern != "":
-		o.Pattern, o.Broken = pattern.Parse(stored.Pattern, stored.Timezone)
+		o.Pattern, o.Broken = pattern.ParseFiscal(stored.Pattern, stored.Timezone, stored.YearStarts)
 	case stored.Timezone != "":
 		o.Broken = errors.New("timezone is only for a biz with a pattern")
+	case stored.YearStarts != "":
+		o.Broken = errors.New("year_starts is only for a biz with a pattern")
 	case isOpaque:
-		o.Cipher, o.Broken = opaque.New(stored.OpaqueKey, stored.OpaqueDigits)
+		o.Cipher, o.Broken = opaque.New(stored.OpaqueKey, ShapeOf(stored))
 	}
 	if o.Pattern != nil {
 		o.Capacity, o.Broken = o.Pattern.Capacity(), checkSeriesField(o.Pattern, stored.Series)
@@ -45,6 +47,11 @@ func NewOutput(stored dao.Output) *Output {
 		o.Format, o.Capacity = o.Cipher, o.Cipher.Capacity()
 	}
 	return o
+}
+
+// ShapeOf is that of an opaque biz's codes.
+func ShapeOf(o dao.Output) opaque.Shape {
+	return opaque.Shape{Length: o.OpaqueDigits, Alphabet: o.OpaqueAlphabet, Check: o.OpaqueCheck, Prefix: o.OpaquePrefix}
 }
 
 func checkSeriesField(p *pattern.Pattern, series bool) error {
@@ -78,6 +85,9 @@ func Hash(o dao.Output) string {
 	text := fmt.Appendf(nil, "%s\x00%s\x00%d\x00%s", o.Pattern, o.Timezone, o.OpaqueDigits, o.OpaqueKey)
 	if o.Series {
 		text = append(text, "\x00series"...)
+	}
+	if o.YearStarts != "" || o.Ledger || !ShapeOf(o).IsNumber() { // the witness has hashes without these
+		text = fmt.Appendf(text, "\x00%s\x00%t\x00%s\x00%t\x00%s", o.YearStarts, o.Ledger, o.OpaqueAlphabet, o.OpaqueCheck, o.OpaquePrefix)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

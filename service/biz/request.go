@@ -17,6 +17,11 @@ type Request struct {
 	Count  int64
 	Token  string
 	Needs  Needs
+
+	Date          string // of the document, if that is not today
+	Key           string // for the ledger
+	KeyIsOptional bool   // a biz with no ledger ignores it
+	TooLate       error  // unless nil, the answer for a key that is not in the ledger yet
 }
 
 // Needs is what a protocol requires of the IDs.
@@ -63,12 +68,14 @@ func Admit(r Request, row *dao.Biz, table dao.Table, stride int64) error {
 		return service.Invalid("biz %q has a pattern, so its IDs are text; use /segment/get", row.Code)
 	case r.Needs&Plain != 0 && row.OpaqueDigits != 0:
 		return service.Invalid("biz %q is opaque, so its IDs form no range; use /segment/get", row.Code)
+	case r.Needs&Numeric != 0 && !ShapeOf(row.Output).IsNumber():
+		return service.Invalid("the IDs of biz %q are codes, and not numbers; use /segment/get", row.Code)
 	case r.Needs&Held != 0 && (row.Mode == dao.ModeStrict || row.Mode == dao.ModeRedis):
 		return service.Invalid("biz %q is in %s mode, whose order a held range would break; use /segment/get", row.Code, row.Mode)
 	case r.Needs&Consecutive != 0 && max(stride, row.Stride) > 1:
 		return service.Invalid("the numbers of biz %q have a stride of %d, so they are not consecutive; ask for one at a time", row.Code, max(stride, row.Stride))
 	}
-	return nil
+	return admitKey(r, row)
 }
 
 // hasToken compares hashes, so its timing says nothing of a token.

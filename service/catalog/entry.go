@@ -43,7 +43,7 @@ func (c *Catalog) newEntry(of *biz.Current, parent *status.Meter) *entry {
 // tryDraw draws from memory, unless the biz has a max_rate.
 func (e *entry) tryDraw(r biz.Request, batch *service.Batch) bool {
 	v := e.biz.View()
-	if v.Row.Deleted || v.Row.MaxRate != 0 || e.catalog.admit(r, &v.Row) != nil {
+	if v.Row.Deleted || v.Row.MaxRate != 0 || r.Date != "" || e.catalog.admit(r, &v.Row) != nil {
 		return false
 	}
 	p := e.pick(v)
@@ -69,7 +69,10 @@ func suits(r biz.Request, format service.Format) bool {
 func (e *entry) draw(ctx context.Context, r biz.Request, batch *service.Batch) error {
 	for ctx.Err() == nil {
 		v := e.biz.View()
-		p := e.pick(v)
+		p, err := e.pickFor(&r, v)
+		if err != nil {
+			return err
+		}
 		from, err := e.source(r, v, p)
 		if err != nil {
 			return err

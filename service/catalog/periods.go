@@ -16,6 +16,9 @@ import (
 // keptPeriods is how many periods of a biz a node keeps ranges, and rule S5's memory, for. Series are many, and keep fewer.
 const keptPeriods, keptPeriodsOfSeries = 8, 3
 
+// keptBackdated is the most further periods that backdate_days adds, and no more are open (rule V5).
+const keptBackdated = 40
+
 // present is the counter that requests count on now, and how to write its numbers. With a pattern, it holds for one second.
 type present struct {
 	output  *biz.Output
@@ -46,6 +49,25 @@ func (e *entry) pick(v *biz.View) *present {
 	return p
 }
 
+// pickFor follows a request's date. One that is too long ago may still have its number in the ledger.
+func (e *entry) pickFor(r *biz.Request, v *biz.View) (*present, error) {
+	if r.Date == "" || v.Row.Deleted || e.catalog.admit(*r, &v.Row) != nil {
+		return e.pick(v), nil
+	}
+	now, _ := e.catalog.cfg.Clock()
+	period, err := v.PeriodOn(r.Date, now)
+	switch {
+	case period != nil && err != nil && v.Row.Ledger:
+		r.TooLate = err
+		return e.pick(v), nil
+	case err != nil:
+		return nil, err
+	case period.Key == e.pick(v).counter.Period():
+		return e.pick(v), nil
+	}
+	return &present{output: v.Output, format: period, counter: e.counterOf(period.Key)}, nil
+}
+
 // counterOf makes one on first use.
 func (e *entry) counterOf(period string) *source.Counter {
 	e.mu.Lock()
@@ -57,9 +79,13 @@ func (e *entry) counterOf(period string) *source.Counter {
 	if e.biz.Parent() != nil {
 		kept = keptPeriodsOfSeries
 	}
-	if len(e.counters) == kept {
-		e.counters[0].Retire()
-		e.counters = slices.Delete(e.counters, 0, 1)
+	if len(e.counters) >= kept+int(min(e.biz.View().Row.BackdateDays, keptBackdated)) {
+		oldest := 0
+		if p := e.present.Load(); p != nil && p.counter == e.counters[0] {
+			oldest = 1
+		}
+		e.counters[oldest].Retire()
+		e.counters = slices.Delete(e.counters, oldest, oldest+1)
 	}
 	c := &source.Counter{Counter: e.catalog.cfg.Healer.NewCounter(e.biz, period), Reporter: &e.meter}
 	e.counters = append(e.counters, c)

@@ -26,17 +26,19 @@ type litter struct {
 	rows    map[string]dao.Biz
 	begun   bool
 	written chan struct{}
-	err     error // may be read once written is closed
+	// These may be read once written is closed.
+	err     error
+	refused map[string]error // by code
 }
 
 // add returns once a series has a row, or is worth reading again.
-func (b *births) add(ctx context.Context, row dao.Biz, write func([]dao.Biz) error) error {
+func (b *births) add(ctx context.Context, row dao.Biz, write func([]dao.Biz, map[string]error) error) error {
 	mine, before, leads := b.join(row)
 	if !leads {
 		if err := service.Await(ctx, mine.written); err != nil {
 			return err
 		}
-		return mine.err
+		return cmp.Or(mine.refused[row.Code], mine.err)
 	}
 	if before != nil {
 		<-before.written // which the time limit of its own write bounds
@@ -44,7 +46,7 @@ func (b *births) add(ctx context.Context, row dao.Biz, write func([]dao.Biz) err
 	b.mu.Lock()
 	mine.begun = true
 	b.mu.Unlock()
-	mine.err = write(slices.SortedFunc(maps.Values(mine.rows), func(x, y dao.Biz) int { return cmp.Compare(x.Code, y.Code) }))
+	mine.err = write(slices.SortedFunc(maps.Values(mine.rows), func(x, y dao.Biz) int { return cmp.Compare(x.Code, y.Code) }), mine.refused)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -53,7 +55,7 @@ func (b *births) add(ctx context.Context, row dao.Biz, write func([]dao.Biz) err
 		delete(b.byParent, row.Parent)
 	}
 	close(mine.written)
-	return mine.err
+	return cmp.Or(mine.refused[row.Code], mine.err)
 }
 
 func (b *births) join(row dao.Biz) (mine, before *litter, leads bool) {
@@ -67,13 +69,13 @@ func (b *births) join(row dao.Biz) (mine, before *litter, leads bool) {
 		before.rows[row.Code] = row
 		return before, nil, false
 	}
-	mine = &litter{rows: map[string]dao.Biz{row.Code: row}, written: make(chan struct{})}
+	mine = &litter{rows: map[string]dao.Biz{row.Code: row}, written: make(chan struct{}), refused: map[string]error{}}
 	b.byParent[row.Parent] = append(queue, mine)
 	return mine, before, true
 }
 
 // writeSeries leaves out the series that another node has added meanwhile, and those that there is no room for.
-func (db *Database) writeSeries(ctx context.Context, fence string, rows []dao.Biz) error {
+func (db *Database) writeSeries(ctx context.Context, fence string, rows []dao.Biz, refused map[string]error) error {
 	store, parentCode := db.cfg.Stripes[0], rows[0].Parent
 	codes := []string{parentCode}
 	for _, row := range rows {
@@ -88,8 +90,16 @@ func (db *Database) writeSeries(ctx context.Context, fence string, rows []dao.Bi
 		return among(stored, row.Code).Version != row.Version || row.ParentGeneration != parent.Generation
 	})
 	rows = rows[:max(min(int64(len(rows)), parent.MaxSeries-parent.SeriesCount), 0)]
+	rows, err = wellSpelt(ctx, store, rows, refused)
+	if err != nil {
+		return err
+	}
 	if len(rows) == 0 || !biz.HasSeries(parent) {
 		return dao.ErrConflict
 	}
-	return store.AddSeries(ctx, fence, rows, parent.MaxSeries)
+	most := parent.MaxSeries
+	if slices.ContainsFunc(rows, biz.HasSpellings) { // no other series may have come since the check
+		most = parent.SeriesCount + int64(len(rows))
+	}
+	return store.AddSeries(ctx, fence, rows, most)
 }

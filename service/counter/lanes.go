@@ -21,10 +21,10 @@ var errBusy = errors.New("too many bizs wait for it")
 
 // lanes bound the writes that requests wait for. A counter whose row was found locked has a lane apart
 // until a write succeeds, so that it stalls only its own biz (rule B4).
-type lanes struct{ waited, locked *turns }
+type lanes struct{ waited, locked *service.Turns }
 
 func newLanes() lanes {
-	return lanes{newTurns(waitedSlots), newTurns(lockedSlots)}
+	return lanes{service.NewTurns(waitedSlots), service.NewTurns(lockedSlots)}
 }
 
 // inLane runs a reservation in its turn. While the database is known to be down, it fails at once (rule B3).
@@ -42,10 +42,10 @@ func (c *Counter) inLane(ctx context.Context, stripe int, ahead bool, reserve fu
 		patience = 0
 	}
 	if locked || !ahead { // the refill pool bounds the rest
-		if !lane.enter(ctx, cmp.Or(c.parent(), c.biz.Code()), patience) {
+		if !lane.Enter(ctx, cmp.Or(c.parent(), c.biz.Code()), patience) {
 			return Reservation{}, service.Unavailable(theDatabase, full)
 		}
-		defer lane.leave()
+		defer lane.Leave()
 	}
 	got, err := reserve()
 	c.locked.Store(errors.Is(err, dao.ErrLocked))

@@ -53,9 +53,9 @@ func (c *Counter) addSeries(ctx context.Context, req Request, todo *unprepared) 
 			return err
 		}
 	}
-	err := c.db.births.add(ctx, biz.FirstRow(todo.view.Row), func(rows []dao.Biz) error {
+	err := c.db.births.add(ctx, biz.FirstRow(todo.view.Row), func(rows []dao.Biz, refused map[string]error) error {
 		return service.Do(context.WithoutCancel(ctx), func(ctx context.Context) error { // others wait for it too
-			_, err := c.inLane(ctx, 0, req.Ahead, func() (Reservation, error) { return Reservation{}, c.db.writeSeries(ctx, todo.fence, rows) })
+			_, err := c.inLane(ctx, 0, req.Ahead, func() (Reservation, error) { return Reservation{}, c.db.writeSeries(ctx, todo.fence, rows, refused) })
 			return err
 		})
 	})

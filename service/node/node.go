@@ -21,6 +21,7 @@ import (
 	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/heal/roll"
 	"github.com/idmint/idmint/service/source"
+	"github.com/idmint/idmint/service/source/ledger"
 	"github.com/idmint/idmint/service/source/redis"
 	"github.com/idmint/idmint/service/source/refill"
 	"github.com/idmint/idmint/service/source/segment"
@@ -43,6 +44,7 @@ type Config struct {
 	Worker         worker.Limits
 
 	Stores deployment.Stores
+	Ledger dao.Ledger  // in stripe 0
 	Etcd   dao.History // nil without etcd
 	// AnyUnwitnessed reports whether a node that does not write the witness has been heard of within the lease's time.
 	AnyUnwitnessed func(context.Context) (bool, error)
@@ -154,7 +156,7 @@ func (n *Node) addSegments(cfg Config, second *witness.Witness) {
 		Cover: cfg.Cover, Warm: cfg.Warm, KeptSeries: cfg.KeptSeries, RequestTimeout: cfg.RequestTimeout, Clock: cfg.Clock,
 	}
 	n.Catalog = catalog.New(bizs)
-	n.Admin = admin.New(bizs, n.Catalog, cfg.Log)
+	n.Admin = admin.New(bizs, n.Catalog, cfg.Ledger, cfg.Log)
 	n.loops = append(n.loops, n.Catalog.Run, n.Healer.Run, n.Status.Run, func(ctx context.Context) { n.trial.run(ctx, n, cfg.Stores.Databases[0]) })
 	for _, mode := range modes {
 		if mode.Run != nil {
@@ -172,7 +174,9 @@ func (n *Node) modes(cfg Config) source.Modes {
 			Cover: cfg.Cover, RequestTimeout: cfg.RequestTimeout, StoreNow: n.Guard.StoreNow, Stripes: cfg.Stores.Sequences(),
 			Pool: pool, Tasks: n.tasks, Random: cfg.Random, Alarms: n.Alarms,
 		}),
-		dao.ModeStrict: strict.Mode(n.tasks, cfg.Random, n.Guard.Outage),
+		dao.ModeStrict: ledger.Over(strict.Mode(n.tasks, cfg.Random, n.Guard.Outage), ledger.Config{
+			Store: cfg.Ledger, Outage: n.Guard.Outage, Now: n.Guard.StoreNow, Tasks: n.tasks, Random: cfg.Random,
+		}),
 		dao.ModeRedis: redis.Mode(redis.Config{
 			Store: cfg.Shared, Check: cfg.CheckShared, Deployment: n.Guard.Deployment, Cover: cfg.Cover,
 			Pool: pool, Tasks: n.tasks, Random: cfg.Random, Alarms: n.Alarms,

@@ -93,12 +93,25 @@ func (g *Generator) Stamp(now, lead, n, tag int64) (dao.Range, error) {
 	return dao.Range{First: l.id(tick, g.worker, next, tag), Last: l.id(tick, g.worker, next+n-1, tag), Stride: 1 << l.TagBits}, nil
 }
 
-// randomStart skips whole blocks of 16 where low sequences are reserved, so that id mod 16 stays even.
 func (g *Generator) randomStart() int64 {
-	l := g.layout
-	least := (l.MinSequence + 15) / 16 * 16
+	least, span := g.layout.starts()
+	return least + g.random(span)
+}
+
+// starts are the sequences that a tick may start at. They skip whole blocks of 16 where low sequences are reserved, so that id mod 16 stays even.
+func (l Layout) starts() (least, span int64) {
+	least = (l.MinSequence + 15) / 16 * 16
 	if least >= l.sequences() {
 		least = l.MinSequence
 	}
-	return least + g.random(min(l.sequences()-least, randomStarts))
+	return least, min(l.sequences()-least, randomStarts)
+}
+
+// EvenShards is the largest power of two by which the IDs divide evenly at any traffic. With a tag field, callers choose the low bits.
+func (l Layout) EvenShards() int64 {
+	if l.TagBits > 0 {
+		return 1
+	}
+	_, span := l.starts()
+	return span & -span
 }

@@ -115,6 +115,14 @@ func (l Layout) FloorAbove(id int64) int64 {
 	return l.startOf(min(id>>l.lowBits(), l.lastTick()))
 }
 
+// First is the lowest ID of the tick that has a time.
+func (l Layout) First(ms int64) (int64, error) {
+	if ms < l.EpochMS || ms >= l.End() {
+		return 0, service.Invalid("time must be from %s to before %s, which is what this layout spans", clock.Format(l.EpochMS), clock.Format(l.End()))
+	}
+	return l.id(l.tickAt(ms), 0, 0, 0), nil
+}
+
 // CheckTag says why a tag does not fit.
 func (l Layout) CheckTag(tag int64) error {
 	switch {

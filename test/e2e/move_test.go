@@ -37,6 +37,8 @@ func TestAMoveUnderLoadTakesEverythingAlong(t *testing.T) {
 		old.Create(bizBody(code, fields))
 	}
 	old.Create(`{"biz_code":"gone"}`)
+	old.Create(invoiceBiz)
+	numbers := invoices(t, []*node{old}, 0, 1100, func(int64) {}) // more than a page
 	for _, to := range []*cluster{striped, plain} {
 		to.ledger = from.ledger
 		old.draw(bizRoute("gone"), 100)
@@ -70,6 +72,7 @@ func TestAMoveUnderLoadTakesEverythingAlong(t *testing.T) {
 		for code := range kinds {
 			next.draw(bizRoute(code), 2000)
 		}
+		is(t, "the gap in the ledger", next.audit(numbers), 0)
 		next.draw(flakes, 5000)
 		l.stop()
 		old.stop()

@@ -147,9 +147,9 @@ func TestAnOutputIsFixedForLife(t *testing.T) {
 		_, err := a.Admin.Create(w.t.Context(), "x", biz.Fields{})
 		w.says(err, "a deleted biz")
 		a.create("x", hidden)
-		count, err := a.Admin.Count(w.t.Context(), "x", fmt.Sprint(first))
+		read, _, err := a.Admin.ReadCode(w.t.Context(), "x", fmt.Sprint(first))
 		w.must(err)
-		is(w, "the count, under the same key", count, 1)
+		is(w, "the count, under the same key", read.Count, 1)
 
 		row := w.row("x")
 		w.db.Restore(empty)

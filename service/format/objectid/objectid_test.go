@@ -17,7 +17,7 @@ func TestMongoDBsDriverReadsThemAndNoClockRepeatsThem(t *testing.T) {
 	for _, step := range []struct {
 		move, stamped time.Duration
 		n             int64
-	}{{0, 0, 3}, {-time.Hour, 0, 3}, {time.Hour, 0, 3}, {0, time.Second, 1 << 24}, {time.Minute, time.Minute, 1}} {
+	}{{0, 0, 3}, {-4 * time.Second, 0, 3}, {4 * time.Second, 0, 3}, {0, time.Second, 1 << 24}, {time.Minute, time.Minute, 1}} {
 		now = now.Add(step.move)
 		var batch service.Batch
 		g.Draw(step.n, &batch)
@@ -27,5 +27,24 @@ func TestMongoDBsDriverReadsThemAndNoClockRepeatsThem(t *testing.T) {
 			t.Fatalf("%+v: %s to %s after %s, at %s: %v", step, first, final, last, id.Timestamp(), err)
 		}
 		last = final
+	}
+}
+
+func TestTheyComeBackWithAClockThatWasFarAhead(t *testing.T) {
+	right := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
+	var now time.Time
+	g := New(func() (int64, time.Duration) { return now.UnixMilli(), 0 }, rand.New(rand.NewPCG(1, 1)).Int64N)
+	var ids []bson.ObjectID
+	for _, now = range []time.Time{right, right.AddDate(1, 0, 0), right} {
+		var batch service.Batch
+		g.Draw(1, &batch)
+		id, err := bson.ObjectIDFromHex(string(batch.Append(nil, batch.Ranges[0].First)))
+		if err != nil || !id.Timestamp().Equal(now) {
+			t.Fatalf("%s at %s: %v", id.Timestamp(), now, err)
+		}
+		ids = append(ids, id)
+	}
+	if [5]byte(ids[0][4:]) == [5]byte(ids[2][4:]) {
+		t.Errorf("%s and %s are of one second, and have the same random bytes", ids[0], ids[2])
 	}
 }

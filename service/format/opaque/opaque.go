@@ -1,114 +1,139 @@
-// Package opaque hides a count behind a keyed permutation of the decimal numbers of one width: FF1, of
-// NIST SP 800-38G, with AES and radix 10. A permutation cannot map two counts to one ID.
+// Package opaque hides a count behind a keyed permutation of the codes of one length: FF1, of NIST SP 800-38G, with AES.
+// A permutation cannot map two counts to one ID.
 //
-// A key can be made for a stride and a residue. It then permutes only the numbers that leave that
+// A key for digits can be made for a stride and a residue. It then permutes only the numbers that leave that
 // residue, so its IDs cannot collide with those of a key for another residue.
 package opaque
 
 import (
+	"cmp"
 	"crypto/aes"
-	"crypto/rand"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/idmint/idmint/service"
 )
 
-// The widths. FF1 needs a million values, and an int64 holds 18 digits.
+// The lengths of a code of digits.
 const (
 	MinDigits = 6
 	MaxDigits = 18
 )
 
-// residueKey is the form of a key for one residue.
-const residueKey = "s%dr%d-%s"
+const maxPrefix = 32
+
+// Shape is what a code looks like: the prefix, so many characters of the alphabet, and then any check character.
+type Shape struct {
+	Length   int
+	Alphabet string // empty for digits
+	Check    bool
+	Prefix   string
+}
+
+// IsNumber reports whether the codes are digits, and nothing else.
+func (s Shape) IsNumber() bool { return s == Shape{Length: s.Length} }
 
 // Cipher is the permutation. It is a service.Format.
 type Cipher struct {
-	ff1    *ff1
-	digits int
-	// It permutes the places from 0 to last. The number at a place is place × stride + residue.
+	shape    Shape
+	alphabet alphabet
+	ff1      *ff1
+	capacity int64
+	// With a stride, it permutes the places from 0 to last. The number at a place is place × stride + residue.
 	stride, residue, last int64
 }
 
-// NewKey makes a key. With a stride above 1, it is for that residue alone.
-func NewKey(stride, residue int64) string {
-	secret := make([]byte, 32)
-	_, _ = rand.Read(secret) // it never fails
-	if stride <= 1 {
-		return fmt.Sprintf("%x", secret)
+// New makes the permutation of the codes of a shape.
+func New(key string, shape Shape) (*Cipher, error) {
+	letters, known := alphabets()[cmp.Or(shape.Alphabet, Digits)]
+	switch {
+	case !known:
+		return nil, fmt.Errorf("opaque.alphabet must be digits, base32 or base62, not %.40q", shape.Alphabet)
+	case shape.Alphabet == "" && (shape.Length < MinDigits || shape.Length > MaxDigits):
+		return nil, fmt.Errorf("opaque.digits must be from %d to %d, not %d", MinDigits, MaxDigits, shape.Length)
+	case shape.Length < letters.shortest || shape.Length > letters.longest:
+		return nil, fmt.Errorf("opaque.length must be from %d to %d in %s, not %d", letters.shortest, letters.longest, shape.Alphabet, shape.Length)
+	case len(shape.Prefix) > maxPrefix || strings.Trim(shape.Prefix, alphabets()[Base62].symbols+"_-.") != "":
+		return nil, fmt.Errorf("opaque.prefix may have up to %d ASCII letters, digits and _ - . but is %.40q", maxPrefix, shape.Prefix)
 	}
-	return fmt.Sprintf(residueKey, stride, residue, fmt.Sprintf("%x", secret[:16])) // AES-128, to fit the column
-}
-
-// parseKey gives a stride of 1 for a key that is for all numbers.
-func parseKey(key string) (stride, residue int64, secret string) {
-	_, err := fmt.Sscanf(key, residueKey, &stride, &residue, &secret)
-	if err != nil || stride <= 1 || residue < 0 || residue >= stride {
-		return 1, 0, key
+	c := &Cipher{shape: shape, alphabet: letters, capacity: math.MaxInt64}
+	if c.codes() < math.MaxInt64 {
+		c.capacity = int64(power(letters.radix(), shape.Length) - 1)
 	}
-	return stride, residue, secret
-}
-
-// KeepsResidue reports whether a key was made for one residue.
-func KeepsResidue(key string) bool {
-	stride, _, _ := parseKey(key)
-	return stride > 1
-}
-
-// New makes the permutation of the numbers of some digits.
-func New(key string, digits int) (*Cipher, error) {
-	if digits < MinDigits || digits > MaxDigits {
-		return nil, fmt.Errorf("opaque.digits must be from %d to %d, not %d", MinDigits, MaxDigits, digits)
+	var secret string
+	c.stride, c.residue, secret = parseKey(key)
+	c.last = max(c.capacity-c.residue, 0) / c.stride
+	length := shape.Length
+	if c.stride > 1 {
+		length = max(len(strconv.FormatInt(c.last, 10)), MinDigits)
 	}
-	stride, residue, secret := parseKey(key)
-	last := max(service.Largest(digits)-residue, 0) / stride
-	permutation, err := withTweak(secret, max(len(strconv.FormatInt(last, 10)), MinDigits), nil)
+	if c.stride > 1 && shape.Alphabet != "" {
+		return nil, errors.New("an opaque biz with a stride must have digits, since only numbers leave a residue")
+	}
+	var err error
+	c.ff1, err = newFF1(secret, letters.radix(), length, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Cipher{ff1: permutation, digits: digits, stride: stride, residue: residue, last: last}, nil
+	return c, nil
 }
+
+// codes is how many there are of this shape.
+func (c *Cipher) codes() float64 {
+	return math.Pow(float64(c.alphabet.radix()), float64(c.shape.Length))
+}
+
+// Share is the part of all codes that so many counts take. Anyone can work out a check character, so that adds nothing.
+func (c *Cipher) Share(counts int64) float64 { return min(float64(counts)/c.codes(), 1) }
 
 // Suits reports whether the key can serve a biz with this stride and residue.
 func (c *Cipher) Suits(stride, residue int64) bool {
 	return c.stride == 1 || (c.stride == stride && c.residue == residue)
 }
 
-// permute encrypts again while the result is beyond the last place, which keeps it a permutation.
-func (c *Cipher) permute(scratch []byte, n int64) int64 {
-	place := c.ff1.encrypt(scratch, (n-c.residue)/c.stride)
-	for place > c.last {
-		place = c.ff1.encrypt(scratch, place)
+// walk applies a step of FF1 again while the result is beyond the last place, which keeps it a permutation. It is for digits.
+func (c *Cipher) walk(scratch []byte, n int64, step func(*ff1, []byte, halves) halves) int64 {
+	for place := n / c.stride; ; {
+		place, _ = c.ff1.join(step(c.ff1, scratch, c.ff1.split(place))) // 18 digits fit
+		if place <= c.last {
+			return place*c.stride + c.residue
+		}
 	}
-	return place*c.stride + c.residue
 }
 
-// Number implements service.Numbering.
-func (c *Cipher) Number(n int64) int64 { return c.permute(make([]byte, aes.BlockSize), n) }
+// Number implements service.Numbering, if the shape IsNumber.
+func (c *Cipher) Number(n int64) int64 { return c.walk(make([]byte, aes.BlockSize), n, (*ff1).encrypt) }
 
-// Count maps an ID back to its count, if it is one that this cipher can give.
-func (c *Cipher) Count(id int64) (count int64, ours bool) {
-	if id < 0 || id > c.Capacity() || id%c.stride != c.residue {
-		return 0, false
-	}
-	scratch := make([]byte, aes.BlockSize)
-	place := c.ff1.decrypt(scratch, id/c.stride)
-	for place > c.last {
-		place = c.ff1.decrypt(scratch, place)
-	}
-	return place*c.stride + c.residue, true
-}
-
-// Capacity is the highest count, and the highest ID.
-func (c *Cipher) Capacity() int64 { return service.Largest(c.digits) }
+// Capacity is the highest count.
+func (c *Cipher) Capacity() int64 { return c.capacity }
 
 // Width implements service.Format.
-func (c *Cipher) Width() int { return c.digits }
+func (c *Cipher) Width() int {
+	if c.shape.Check {
+		return len(c.shape.Prefix) + c.shape.Length + 1
+	}
+	return len(c.shape.Prefix) + c.shape.Length
+}
 
 // Append implements service.Format. It computes in dst's spare room, so as not to allocate.
 func (c *Cipher) Append(dst []byte, n int64) []byte {
-	dst = slices.Grow(dst, aes.BlockSize)
-	return service.AppendPadded(dst, c.permute(dst[len(dst):][:aes.BlockSize], n), c.digits)
+	dst = slices.Grow(append(dst, c.shape.Prefix...), max(aes.BlockSize, c.shape.Length))
+	start := len(dst)
+	scratch, code := dst[start:][:aes.BlockSize], dst[start:][:c.shape.Length]
+	if c.shape.Alphabet == "" {
+		dst = service.AppendPadded(dst, c.walk(scratch, n, (*ff1).encrypt), c.shape.Length)
+	} else {
+		h := c.ff1.encrypt(scratch, c.ff1.split(n))
+		c.alphabet.write(code[:len(code)/2], h.left)
+		c.alphabet.write(code[len(code)/2:], h.right)
+		dst = dst[:start+len(code)]
+	}
+	if c.shape.Check {
+		dst = append(dst, service.Luhn(dst[start:], c.alphabet.symbols))
+	}
+	return dst
 }

@@ -45,21 +45,32 @@ func (p *Pattern) depth() (n int) {
 }
 
 // Recurs reports whether old date texts come round again, as they do if a larger field is missing.
-func (p *Pattern) Recurs() bool { return p.depth() == 0 }
+func (p *Pattern) Recurs() bool {
+	if p.calendar {
+		return p.calendarRecurs()
+	}
+	return p.depth() == 0
+}
 
 // Order writes a period's key so that an earlier period sorts first, such as 20261225 for 25122026.
 func (p *Pattern) Order(key string) string {
+	if p.calendar && !p.Recurs() {
+		return p.firstDayOf(key)
+	}
 	texts := p.fields(key)
 	return strings.Join(texts[:], "")
 }
 
 // OldBefore is the Order below which periods are old at a time in Unix milliseconds. It is empty if they recur.
 func (p *Pattern) OldBefore(ms int64) string {
-	depth := p.depth()
-	if depth == 0 {
+	if p.Recurs() {
 		return ""
 	}
 	now := time.UnixMilli(ms).In(p.zone)
+	if p.calendar {
+		return dayOf(now).AddDate(0, 0, -(oldAfterPeriods+2)*p.shortestDays()).Format(dayOrder) // Order is a period's first day
+	}
+	depth := p.depth()
 	date := [6]int{now.Year(), int(now.Month()), now.Day(), now.Hour(), now.Minute(), now.Second()}
 	if depth <= 2 {
 		date[2] = 1 // which every month has

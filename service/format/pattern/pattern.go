@@ -5,9 +5,9 @@
 package pattern
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +22,7 @@ const (
 	maxLength   = 128
 	maxWidth    = 18
 	example     = "ORD{yyyyMMdd}-{seq:6}"
+	checkField  = "{check}"
 	seriesField = "{series}" // it stays in the text of a period until the name is known
 )
 
@@ -32,13 +33,20 @@ type Pattern struct {
 	width  int // of the count
 	layout string
 	series bool
+
+	calendar   bool       // it has a fiscal year, a quarter or a week
+	firstMonth time.Month // of the fiscal year
+	firstDay   int
 }
 
-// part is a literal text, a date field in the layout of package time, or with neither, the count.
+// part is a literal text, a date field in a layout of package time or of calendar.go, or with neither, the count.
 type part struct{ text, layout string }
 
-// Parse says what is wrong with a pattern or a zone. An empty zone is UTC.
-func Parse(text, zone string) (*Pattern, error) {
+// Parse is ParseFiscal with no fiscal year.
+func Parse(text, zone string) (*Pattern, error) { return ParseFiscal(text, zone, "") }
+
+// ParseFiscal says what is wrong with a pattern, a zone or the first day of a fiscal year. An empty zone is UTC.
+func ParseFiscal(text, zone, yearStarts string) (*Pattern, error) {
 	p := new(Pattern)
 	var err error
 	p.zone, err = time.LoadLocation(zone)
@@ -47,6 +55,9 @@ func Parse(text, zone string) (*Pattern, error) {
 	}
 	if err := p.parse(text); err != nil {
 		return nil, fmt.Errorf("pattern %w; an example is %s", err, example)
+	}
+	if err := p.setYear(yearStarts); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -91,6 +102,17 @@ func (p *Pattern) parseField(field string) error {
 		p.series, p.parts = true, append(p.parts, part{text: seriesField})
 		return nil
 	}
+	if field == "check" {
+		if p.width == 0 || slices.Contains(p.parts, part{text: checkField}) {
+			return errors.New("may have one {check}, after {seq:N}")
+		}
+		p.parts = append(p.parts, part{text: checkField})
+		return nil
+	}
+	if parts, known := calendarFields()[field]; known {
+		p.parts, p.layout, p.calendar = append(p.parts, parts...), p.layout+"{}", true
+		return nil
+	}
 	if width, isCount := strings.CutPrefix(field, "seq"); isCount {
 		n, err := strconv.Atoi(strings.TrimPrefix(width, ":"))
 		if p.width != 0 {
@@ -112,7 +134,7 @@ func (p *Pattern) parseField(field string) error {
 		case run != "" && strings.ContainsAny(run, "-_.:/"):
 			p.parts = append(p.parts, part{text: run})
 		default:
-			return fmt.Errorf("has {%s}, but a date is made of yyyy, yy, MM, dd, HH, mm and ss", field)
+			return fmt.Errorf("has {%s}, but a date is made of yyyy, yy, MM, dd, HH, mm and ss, or is {fiscal_start}, {fiscal_end}, {quarter} or {week}", field)
 		}
 		rest = rest[len(run):]
 	}
@@ -124,34 +146,6 @@ func (p *Pattern) HasSeries() bool { return p.series }
 
 // Capacity is the highest count that fits.
 func (p *Pattern) Capacity() int64 { return service.Largest(p.width) }
-
-// Period is the IDs that share one date text. It is a service.Format.
-type Period struct {
-	Key            string // the date text, which names the period's counter
-	prefix, suffix string
-	width          int
-}
-
-// At is the period of a time in Unix milliseconds.
-func (p *Pattern) At(ms int64) *Period {
-	t, period := time.UnixMilli(ms).In(p.zone), &Period{width: p.width}
-	side := &period.prefix
-	for _, part := range p.parts {
-		date := t.Format(part.layout)
-		*side += part.text + date
-		period.Key += date
-		if part.text+part.layout == "" {
-			side = &period.suffix
-		}
-	}
-	period.Key = cmp.Or(period.Key, "all")
-	return period
-}
-
-// Of is the period of one series.
-func (p *Period) Of(name string) *Period {
-	return &Period{p.Key, strings.Replace(p.prefix, seriesField, name, 1), strings.Replace(p.suffix, seriesField, name, 1), p.width}
-}
 
 // IsKey reports whether a text has the form of a Period's Key.
 func (p *Pattern) IsKey(text string) bool {
@@ -168,24 +162,4 @@ func (p *Pattern) Reach(liftMS int64) (from, through string) {
 	}
 	from = p.Order(p.At(liftMS).Key)
 	return from, max(from, p.Order(p.At(liftMS+slack.Milliseconds()).Key))
-}
-
-// Width implements service.Format.
-func (p *Period) Width() int { return len(p.prefix) + p.width + len(p.suffix) }
-
-// Append implements service.Format.
-func (p *Period) Append(dst []byte, n int64) []byte {
-	return append(service.AppendPadded(append(dst, p.prefix...), n, p.width), p.suffix...)
-}
-
-// Numeric reports whether every ID is a number of 63 bits, with no leading zero.
-func (p *Period) Numeric() bool {
-	_, err := strconv.ParseUint(p.prefix+strings.Repeat("9", p.width)+p.suffix, 10, 63)
-	return err == nil && !strings.HasPrefix(p.prefix, "0") && (p.prefix != "" || p.width == 1)
-}
-
-// Number implements service.Numbering, if the period is Numeric.
-func (p *Period) Number(n int64) int64 {
-	id, _ := strconv.ParseInt(string(p.Append(nil, n)), 10, 64)
-	return id
 }

@@ -31,6 +31,10 @@ func (p *Pattern) Slip() error {
 // Renews is when the period after that of a time begins, in Unix milliseconds. A pattern with no date has only one.
 func (p *Pattern) Renews(ms int64) (next int64, ever bool) {
 	t := time.UnixMilli(ms).In(p.zone)
+	if p.calendar {
+		year, month, day := p.nextDay(dayOf(t)).Date()
+		return p.midnight(year, month, day).UnixMilli(), true
+	}
 	year, month, day := t.Date()
 	intoHour := time.Duration(t.Minute()) * time.Minute
 	for _, unit := range []struct {
@@ -40,8 +44,8 @@ func (p *Pattern) Renews(ms int64) (next int64, ever bool) {
 		{"ss", t.Truncate(time.Second).Add(time.Second)},
 		{"mm", t.Truncate(time.Minute).Add(time.Minute)},
 		{"HH", t.Truncate(time.Minute).Add(time.Hour - intoHour)},
-		{"dd", time.Date(year, month, day+1, 0, 0, 0, 0, p.zone)},
-		{"MM", time.Date(year, month+1, 1, 0, 0, 0, 0, p.zone)},
+		{"dd", p.midnight(year, month, day+1)},
+		{"MM", p.midnight(year, month+1, 1)},
 		{"yy", time.Date(year+1, 1, 1, 0, 0, 0, 0, p.zone)},
 	} {
 		if strings.Contains(p.layout, unit.field) {
@@ -49,4 +53,13 @@ func (p *Pattern) Renews(ms int64) (next int64, ever bool) {
 		}
 	}
 	return 0, false
+}
+
+// midnight is when a day begins, also where daylight saving skips its first hour.
+func (p *Pattern) midnight(year int, month time.Month, day int) time.Time {
+	t := time.Date(year, month, day, 0, 0, 0, 0, p.zone)
+	if t.Hour() == 23 {
+		return t.Add(time.Hour)
+	}
+	return t
 }

@@ -1,4 +1,4 @@
-package counter
+package service
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// turns shares some slots fairly between bizs. A slot that comes free goes to the biz that has waited longest for its
+// Turns shares some slots fairly between bizs. A slot that comes free goes to the biz that has waited longest for its
 // turn, however many requests the others have waiting.
-type turns struct {
+type Turns struct {
 	mu      sync.Mutex
 	free    int
 	order   []string // the bizs that have waiters
@@ -21,10 +21,11 @@ type turn struct {
 	abandoned bool
 }
 
-func newTurns(slots int) *turns { return &turns{free: slots, waiters: map[string][]*turn{}} }
+// NewTurns makes so many slots.
+func NewTurns(slots int) *Turns { return &Turns{free: slots, waiters: map[string][]*turn{}} }
 
-// enter reports whether it got a slot, which the caller must then leave.
-func (t *turns) enter(ctx context.Context, biz string, patience time.Duration) bool {
+// Enter reports whether it got a slot, which the caller must then Leave.
+func (t *Turns) Enter(ctx context.Context, biz string, patience time.Duration) bool {
 	t.mu.Lock()
 	if t.free > 0 || patience == 0 {
 		defer t.mu.Unlock()
@@ -57,7 +58,8 @@ func (t *turns) enter(ctx context.Context, biz string, patience time.Duration) b
 	}
 }
 
-func (t *turns) leave() {
+// Leave frees a slot.
+func (t *Turns) Leave() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for len(t.order) > 0 {

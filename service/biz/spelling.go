@@ -1,0 +1,122 @@
+package biz
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+)
+
+// A pattern writes the name of a series into its IDs. To MySQL's usual collations, which ignore case and accents, lyon-0001 and
+// LYON-0001 are one key. So a new name must not be another spelling of an old one.
+
+// letters has the characters of names by their weights, which ignore case, accents and width. The rest, such as Chinese, equal only themselves.
+type letters struct {
+	weights  map[rune]string
+	byWeight map[string][]rune
+}
+
+var alike = sync.OnceValue(func() letters {
+	l := letters{map[rune]string{}, map[string][]rune{}}
+	collator := collate.New(language.Und, collate.Loose)
+	for r := range rune(0x10000) {
+		if (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !unicode.In(r, unicode.Han, unicode.Hangul, unicode.Yi) {
+			weight := string(collator.KeyFromString(new(collate.Buffer), string(r)))
+			l.weights[r], l.byWeight[weight] = weight, append(l.byWeight[weight], r)
+		}
+	}
+	return l
+})
+
+func (l letters) weight(r rune) string {
+	if weight, listed := l.weights[r]; listed {
+		return weight
+	}
+	return "\xff\xff" + string(r)
+}
+
+// beginners lists, in order, the characters that a name with some weights could begin with.
+func (l letters) beginners(weights string) (all []rune) {
+	if rest, unlisted := strings.CutPrefix(weights, "\xff\xff"); unlisted {
+		return []rune(rest)[:1]
+	}
+	for n := 1; n <= min(len(weights), 8); n++ { // ß weighs as much as ss
+		all = append(all, l.byWeight[weights[:n]]...)
+	}
+	slices.Sort(all)
+	return all
+}
+
+// Seek lists the next few codes, in order, that are not below one.
+type Seek func(from string) ([]string, error)
+
+// HasSpellings reports whether the IDs of a series show a name that could be written in other ways.
+func HasSpellings(row dao.Biz) bool {
+	return row.Pattern != "" && strings.Trim(SeriesName(row), "0123456789_.:-") != ""
+}
+
+// CheckSpelling refuses a new series that is another spelling of one that has, or had, a row. It walks the spellings in order, and leaves
+// a branch as soon as no code begins so. That takes a few seeks, however many series there are.
+func CheckSpelling(row dao.Biz, seek Seek) error {
+	if !HasSpellings(row) {
+		return nil
+	}
+	name := SeriesName(row)
+	s := spellings{letters: alike(), seek: seek, own: row.Code}
+	var weights strings.Builder
+	for _, r := range name {
+		weights.WriteString(s.weight(r))
+	}
+	other, err := s.find(row.Parent+":", weights.String())
+	if err != nil || other == "" {
+		return err
+	}
+	return service.Invalid("biz %q has the series %q, and a database that ignores case and accents could not tell the IDs of %q from its IDs; use that spelling",
+		row.Parent, strings.TrimPrefix(other, row.Parent+":"), name)
+}
+
+type spellings struct {
+	letters
+	seek  Seek
+	own   string
+	ahead []string // codes that have been read, and not passed
+	ended bool
+}
+
+func (s *spellings) find(prefix, weights string) (string, error) {
+	for _, r := range s.beginners(weights) {
+		longer, rest := prefix+string(r), weights[len(s.weight(r)):]
+		code, err := s.first(longer)
+		if err == nil && rest == "" && code == longer && code != s.own {
+			return code, nil
+		}
+		if err == nil && rest != "" && strings.HasPrefix(code, longer) {
+			if code, err = s.find(longer, rest); code != "" {
+				return code, nil
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return "", nil
+}
+
+// first is the lowest code that is not below a text, or empty. The texts must come in order.
+func (s *spellings) first(from string) (_ string, err error) {
+	s.ahead = slices.DeleteFunc(s.ahead, func(code string) bool { return code < from })
+	if len(s.ahead) == 0 && !s.ended {
+		s.ahead, err = s.seek(from)
+		s.ended = len(s.ahead) == 0
+	}
+	if len(s.ahead) == 0 {
+		return "", err
+	}
+	return s.ahead[0], nil
+}
