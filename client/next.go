@@ -107,7 +107,7 @@ func (c *Client) take(ctx context.Context, k key, since time.Duration, late bool
 	}
 	b := c.buffers[k]
 	if b != nil {
-		b.late = b.late || (late && b.landing != nil)
+		b.late = b.late || (late && (b.landing != nil || b.checking != nil))
 		if late && b.checking != nil { // no node answers, so later callers need not wait either
 			b.checked = c.now()
 		}

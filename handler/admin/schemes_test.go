@@ -28,7 +28,7 @@ func TestAnAdminMapsAnOpaqueIDBackAndNeverSeesTheKey(t *testing.T) {
 		n := testnode.Start(t, on)
 		n.Create(`{"biz_code":"x","opaque":{"digits":18},"max_id":11000}`)
 		id := n.Get("/segment/get/x").Field("id")
-		check.Is(t, "the count", n.Get("/admin/biz/x/decode/"+id).Body, `{"id":"`+id+`","count":"11001"}`)
+		check.Is(t, "the count", n.Get("/admin/biz/x/decode/"+id).Body, `{"id":"`+id+`","count":"11001","reserved":true}`)
 		check.Refused(t, n.Get("/admin/biz/x/decode/"+id+"00000"), 400, "invalid", "18 digits")
 		check.Refused(t, n.Get("/admin/biz/demo/decode/1"), 400, "invalid", "not opaque")
 		check.Refused(t, n.Do("GET", "/admin/biz/x/decode/1", "", "Authorization", ""), 401, "unauthorized", "")

@@ -87,10 +87,11 @@ func twoNodes(b *testing.B) (onGin, onFast *node) {
 
 func BenchmarkOneID(b *testing.B) {
 	g, f := twoNodes(b)
-	gin, nginx := bareGin(b), bareNginx(b, testbed.FreeAddress(b))
+	address := testbed.FreeAddress(b)
+	gin, fast := bareGin(b), baseline(b, "bare fasthttp", address, testbed.NewProcess(b, build("./barefast"), address))
 	race(b,
 		overHTTP(b, "segment on Gin", g.Process, g.Client, order, gin), gin, overHTTP(b, "snowflake on Gin", g.Process, g.Client, flakes, gin),
-		overHTTP(b, "segment on fast.listen", f.Process, f.fast, order, nginx), nginx, overHTTP(b, "snowflake on fast.listen", f.Process, f.fast, flakes, nginx))
+		overHTTP(b, "segment on fast.listen", f.Process, f.fast, order, fast), fast, overHTTP(b, "snowflake on fast.listen", f.Process, f.fast, flakes, fast))
 }
 
 func BenchmarkBatches(b *testing.B) {

@@ -124,6 +124,16 @@ func (c *chaos) call(route string) {
 	c.loads[route] = l
 }
 
+// holdRanges takes ranges of ten more bizs, each within the rate that a blind recovery assumes.
+func (c *chaos) holdRanges() {
+	for i := range 10 {
+		code, l := fmt.Sprint("held", i), c.newLoad(*chaosFor+15*time.Minute)
+		c.create(map[string]string{code: ""})
+		l.callForRanges(c.front.Client, code, 20**chaosBatch, 100*time.Millisecond)
+		c.loads[bizRoute(code)] = l
+	}
+}
+
 // awaitService waits until every node serves every route.
 func (c *chaos) awaitService() {
 	for _, v := range c.victims {
@@ -196,6 +206,7 @@ type act struct {
 func TestChaos(t *testing.T) {
 	testbed.SkipIfShort(t)
 	c := newChaos(t, testbed.StartEtcd(t, 1, nil))
+	c.holdRanges()
 	c.run(*chaosFor,
 		act{"an upgrade", c.upgrade},
 		act{"a failover to a lagging replica, and a restore while no node runs", c.forget},

@@ -72,6 +72,16 @@ func (l *ledger) add(route string, ids []int64) {
 	}
 }
 
+// addRange records a range whose stride divides the number of lanes.
+func (l *ledger) addRange(route string, first, last, stride int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.counts[route] += (last-first)/stride + 1
+	for id := first; id <= last && id < first+lanes; id += stride {
+		fmt.Fprintf(l.file, "%s %d %019d %d\n", route, id%lanes, id/lanes, id/lanes+(last-id)/lanes)
+	}
+}
+
 // count is the IDs of a route, or of all if it is empty.
 func (l *ledger) count(route string) (n int64) {
 	l.mu.Lock()
@@ -124,6 +134,15 @@ func TestTheLedgerCountsRepeats(t *testing.T) {
 	l.add("/a", []int64{2, 5, 6, 11, 99, 100})
 	repeats, _ := l.repeats()
 	is(t, "repeats", repeats, 3)
+}
+
+func TestTheLedgerCountsRepeatsAmongRanges(t *testing.T) {
+	l := newLedger(t)
+	l.addRange("a", 5, 1000, 1)
+	l.addRange("a", 976, 1600, 16)
+	l.add("a", []int64{4, 5, 1001})
+	repeats, _ := l.repeats()
+	is(t, "the repeats", repeats, 3)
 }
 
 func TestTheLedgerAgreesWithASet(t *testing.T) {

@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,10 +48,35 @@ func (c *cluster) load(nodes ...*node) *load {
 
 // call adds a caller that asks for up to most IDs at a time.
 func (l *load) call(client *testbed.Client, path string, most int, pause time.Duration) {
+	l.repeat(pause, func() error {
+		ids, _, err := client.Draw(path, 1+rand.IntN(most))
+		l.c.ledger.add(path, ids)
+		return err
+	})
+}
+
+// callForRanges is call for a biz's ranges.
+func (l *load) callForRanges(client *testbed.Client, code string, most int, pause time.Duration) {
+	l.repeat(pause, func() error {
+		answer := client.Get(fmt.Sprintf("/segment/range/%s?format=text&count=%d", code, 1+rand.IntN(most)))
+		if err := answer.Is(200, ""); err != nil {
+			return err
+		}
+		for line := range strings.Lines(answer.Body) {
+			var first, last, stride int64
+			if _, err := fmt.Sscan(line, &first, &last, &stride); err != nil {
+				return err
+			}
+			l.c.ledger.addRange(bizRoute(code), first, last, stride)
+		}
+		return nil
+	})
+}
+
+func (l *load) repeat(pause time.Duration, draw func() error) {
 	l.callers.Go(func() {
 		for ; l.ctx.Err() == nil; time.Sleep(pause) {
-			ids, _, err := client.Draw(path, 1+rand.IntN(most))
-			l.c.ledger.add(path, ids)
+			err := draw()
 			if err == nil {
 				l.noteAnswer()
 				continue

@@ -29,7 +29,7 @@ func (c *Cipher) Read(typed string) (Reading, error) {
 		code = strings.Repeat("0", max(width-len(code), 0)) + code
 	}
 	if len(code) != width || strings.Trim(code, c.alphabet.symbols) != "" {
-		return Reading{}, fmt.Errorf("its IDs look like %s%s", c.shape.Prefix, strings.Repeat(c.alphabet.symbols[len(c.alphabet.symbols)-1:], width))
+		return Reading{}, fmt.Errorf("its IDs have %d %s, after any prefix", width, unitOf(c.shape))
 	}
 	body := code[:c.shape.Length]
 	if c.shape.Check && code[len(body)] != service.Luhn([]byte(body), c.alphabet.symbols) {
@@ -53,4 +53,11 @@ func (c *Cipher) count(body string) (int64, error) {
 		return 0, fmt.Errorf("its IDs leave %d when divided by %d", c.residue, c.stride)
 	}
 	return c.walk(scratch, id, (*ff1).decrypt), nil
+}
+
+func unitOf(shape Shape) string {
+	if shape.Alphabet == "" {
+		return Digits
+	}
+	return "characters of " + shape.Alphabet
 }
