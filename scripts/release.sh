@@ -77,10 +77,10 @@ pack_jars() {
   local name
   for name in idmint-client idmint-spring-boot-starter; do
     cp "$TMPDIR/java/$name/target/$name-$own.jar" "$out"
-    cp "java/$name/pom.xml" "$out/$name-$own.pom"
+    cp "$TMPDIR/java/$name/target/pom.xml" "$out/$name-$own.pom"
     archives+=("$name-$own.jar" "$name-$own.pom")
   done
-  cp java/pom.xml "$out/idmint-parent-$own.pom"
+  cp "$TMPDIR/java/target/pom.xml" "$out/idmint-parent-$own.pom"
   archives+=("idmint-parent-$own.pom")
 }
 

@@ -26,7 +26,8 @@ copy() {
 
 copy 'version = "' python/pyproject.toml
 copy '"version": "' node/package.json
-copy 'idmint[a-z-]*</artifactId>\s*<version>' java/pom.xml java/*/pom.xml docs/guides/java.md
+copy '<revision>' java/pom.xml
+copy 'idmint[a-z-]*</artifactId>\s*<version>' docs/guides/java.md
 copy 'idmint/client v' client/gormids/go.mod
 copy 'version: ' deploy/helm/Chart.yaml
 copy 'idmint-spring-boot-starter:' README.md README.zh.md
