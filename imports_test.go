@@ -22,7 +22,7 @@ var floors = [][]string{
 	{"service"},
 	{"service/alarm", "service/clock", "service/pace", "service/source/refill"},
 	{"service/format", "service/snowflake"},
-	{"service/biz", "service/worker", "service/witness"},
+	{"service/biz", "service/decode", "service/worker", "service/witness"},
 	{"service/counter", "service/seed"},
 	{"service/heal"},
 	{"service/heal/roll"},

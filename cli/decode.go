@@ -3,18 +3,25 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/idmint/idmint/conf"
+	"github.com/idmint/idmint/service/decode"
 	"github.com/idmint/idmint/service/format/uuid"
 	"github.com/idmint/idmint/service/snowflake"
 )
 
 func (p process) decodeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "decode ID...", Short: "Take apart snowflake IDs, UUIDs, ULIDs, TypeIDs and ObjectIds", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{Use: "decode TEXT...", Short: "Take apart the snowflake IDs, UUIDs, ULIDs, TypeIDs and ObjectIds in any text", Args: cobra.MinimumNArgs(1)}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = p.withConfig(p.configFlags(cmd, "snowflake"), func(_ context.Context, cfg *conf.Config, ids []string) error {
+	cmd.RunE = p.withConfig(p.configFlags(cmd, "snowflake"), func(_ context.Context, cfg *conf.Config, texts []string) error {
+		ids, err := p.findIDs(cfg.Snowflake.Layout, texts)
+		if err != nil {
+			return err
+		}
 		for i, id := range ids {
 			if i > 0 && !*asJSON {
 				p.say("")
@@ -26,6 +33,32 @@ func (p process) decodeCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
+}
+
+// findIDs searches the arguments as one text, unless each is an ID.
+func (p process) findIDs(layout snowflake.Layout, texts []string) (ids []string, err error) {
+	needsSearch := func(text string) bool {
+		_, isText := uuid.Decode(text)
+		_, err := layout.Decode(text)
+		return !isText && err != nil
+	}
+	first := slices.IndexFunc(texts, needsSearch)
+	if first < 0 {
+		return texts, nil
+	}
+	found, more := decode.Find(strings.Join(texts, "\n"), &layout)
+	for _, one := range found {
+		if one.Snowflake != nil || one.Text != nil {
+			ids = append(ids, one.ID)
+		}
+	}
+	if more > 0 {
+		p.warn(fmt.Sprintf("only the first %d IDs are decoded; there are %d more", decode.MaxFound, more))
+	}
+	if len(ids) == 0 {
+		_, err = layout.Decode(texts[first])
+	}
+	return ids, err
 }
 
 func (p process) decode(layout snowflake.Layout, id string, asJSON bool) error {

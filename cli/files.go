@@ -18,6 +18,7 @@ import (
 
 	"github.com/idmint/idmint/handler/admin"
 	"github.com/idmint/idmint/handler/sheet"
+	imports "github.com/idmint/idmint/service/admin"
 )
 
 // progressFrom is the size of an import, in rows, from which its progress is shown.
@@ -31,6 +32,8 @@ func (r *remote) importCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
 	exitCode := cmd.Flags().Bool("exit-code", false, "with --dry-run, exit with 2 if the file would change anything")
 	encoding := cmd.Flags().String("encoding", "", "the file's encoding, such as gbk, euc-kr or windows-1251 (default: UTF-8, or UTF-16 with a byte order mark)")
+	preview := cmd.Flags().String("preview", "", "import only if that does exactly what the dry run showed which printed this")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "preview")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *exitCode && !*dryRun {
 			return errors.New("--exit-code needs --dry-run")
@@ -49,17 +52,25 @@ func (r *remote) importCommand() *cobra.Command {
 			return err
 		}
 		parts, err := sheet.Split(content)
-		if err == nil && len(parts) > 1 && !*dryRun { // so that an error in a late part changes nothing
-			_, err = r.importParts(cmd.Context(), parts, true)
+		query := url.Values{"dry_run": {strconv.FormatBool(*dryRun)}}
+		if cmd.Flags().Changed("preview") {
+			query.Set("preview", *preview)
+		}
+		switch {
+		case err != nil || len(parts) == 1 || *dryRun:
+		case query.Has("preview"):
+			err = errors.New("--preview cannot hold an export that is imported in parts")
+		default: // so that an error in a late part changes nothing
+			_, err = r.importParts(cmd.Context(), parts, url.Values{"dry_run": {"true"}})
 		}
 		if err != nil {
 			return err
 		}
-		report, err := r.importParts(cmd.Context(), parts, *dryRun)
+		report, err := r.importParts(cmd.Context(), parts, query)
 		if err != nil {
 			return err
 		}
-		if err := r.showImport(report); err != nil || !*exitCode || report.Created+report.Updated == 0 {
+		if err := r.showImport(report); err != nil || !*exitCode || report.Created+report.Updated == report.Skipping {
 			return err
 		}
 		return errDiffers
@@ -68,10 +79,10 @@ func (r *remote) importCommand() *cobra.Command {
 }
 
 // importParts adds up their reports.
-func (r *remote) importParts(ctx context.Context, parts [][]byte, dryRun bool) (all admin.ImportReport, err error) {
+func (r *remote) importParts(ctx context.Context, parts [][]byte, query url.Values) (all admin.ImportReport, err error) {
 	for i, part := range parts {
 		var report admin.ImportReport
-		err := r.do(ctx, http.MethodPost, fmt.Sprint("/import?progress=true&dry_run=", dryRun), part, func(body io.Reader) (err error) {
+		err := r.do(ctx, http.MethodPost, "/import?progress=true&"+query.Encode(), part, func(body io.Reader) (err error) {
 			report, err = r.followImport(body)
 			return err
 		})
@@ -85,6 +96,7 @@ func (r *remote) importParts(ctx context.Context, parts [][]byte, dryRun bool) (
 		default:
 			all.Rows, all.Created, all.Updated = all.Rows+report.Rows, all.Created+report.Created, all.Updated+report.Updated
 			all.Unchanged, all.Kept = all.Unchanged+report.Unchanged, all.Kept+report.Kept
+			all.Skipping, all.Stopping, all.Preview = all.Skipping+report.Skipping, all.Stopping+report.Stopping, ""
 			all.Changes = append(all.Changes, report.Changes...)
 		}
 	}
@@ -137,7 +149,7 @@ func (r *remote) showImport(report admin.ImportReport) error {
 	}
 	rows := [][]string{{"LINE", "BIZ_CODE", "ACTION", "MAX_ID", "CHANGES"}}
 	for _, change := range report.Changes {
-		rows = append(rows, []string{fmt.Sprint(change.Line), change.Code, change.Action, fmt.Sprint(change.MaxID), difference(change.Before, change.After)})
+		rows = append(rows, []string{fmt.Sprint(change.Line), change.Code, change.Action, fmt.Sprint(change.MaxID), describeChange(change)})
 	}
 	if len(rows) > 1 {
 		r.p.table(rows)
@@ -151,12 +163,39 @@ func (r *remote) showImport(report admin.ImportReport) error {
 	if report.Kept > 0 {
 		r.p.say("Bizs that keep their max_id, since the file's is lower: %d.", report.Kept)
 	}
+	if report.Stopping > 0 {
+		r.p.warn(fmt.Sprintf("bizs or series that this import stops, by a halt or at their ceiling: %d", report.Stopping))
+	}
+	if report.Preview != "" && len(report.Changes) > 0 {
+		r.p.say("To import exactly this, use --preview %s.", report.Preview)
+	}
 	outcome := "Imported"
 	if report.DryRun {
 		outcome = "A dry run, so nothing changed"
 	}
 	r.p.say("%s: %d created, %d updated, %d unchanged.", outcome, report.Created, report.Updated, report.Unchanged)
 	return nil
+}
+
+func describeChange(change imports.Change) string {
+	parts := []string{difference(change.Before, change.After)}
+	for _, p := range change.Periods {
+		if p.To > p.From {
+			parts = append(parts, fmt.Sprintf("period %s: %d -> %d", p.Period, p.From, p.To))
+		} else {
+			parts = append(parts, fmt.Sprintf("period %s: stays at %d", p.Period, p.From))
+		}
+	}
+	if change.MorePeriods > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more periods", change.MorePeriods))
+	}
+	if change.Skips {
+		parts = append(parts, "skips the numbers that nodes hold")
+	}
+	if change.Stops != "" {
+		parts = append(parts, "STOPS: "+change.Stops)
+	}
+	return strings.Join(parts, "; ")
 }
 
 func (r *remote) exportCommand() *cobra.Command {

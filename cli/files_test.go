@@ -12,6 +12,7 @@ import (
 
 	"github.com/idmint/idmint/test/check"
 	"github.com/idmint/idmint/test/testbed"
+	"github.com/idmint/idmint/test/testnode"
 )
 
 // bizCommand runs `idmint biz` against a node.
@@ -49,6 +50,19 @@ func TestAnImportIsAllOrNothing(t *testing.T) {
 	check.Is(t, "the next ID", n.nextID("order"), "11002")
 }
 
+func TestAnImportKeepsToItsPreview(t *testing.T) {
+	n := serve(t)
+	n.Create(`{"biz_code":"order"}`)
+	n.nextID("order")
+	n.importText(t, 0, "biz_code,max_id\norder,500\n", "--dry-run", "--exit-code") // which only skips
+	const file = "biz_code,step,halted\norder,7,false\n"
+	preview := "--preview=" + testbed.Answer{Body: n.importText(t, 0, file, "--dry-run", "--json")}.Field("preview")
+	n.Expect(200, "PATCH", "/admin/biz/order", `{"halted":true}`)
+	check.Has(t, n.importText(t, 1, file, preview), "since the preview")
+	n.Expect(200, "PATCH", "/admin/biz/order", `{"halted":false}`)
+	check.Has(t, n.importText(t, 0, file, preview), "1 updated")
+}
+
 func TestADryRunShowsEachValueAndEveryLift(t *testing.T) {
 	n := serve(t)
 	file := func(maxID int) string {
@@ -79,7 +93,8 @@ func TestNoIDUpToAFilesMaxIDIsIssuedAfterItsImport(t *testing.T) {
 	n.nextID("daily")
 	said := n.importText(t, 0, "biz_code,max_id,period\nheld,800,\nhigher,5000,\ngone,3,\ndaily,,\ndaily,800,all\n")
 	check.Has(t, said, "since the file's is lower: 2")
-	check.Has(t, said, "1 created, 1 updated, 2 unchanged")
+	check.Has(t, said, "1 created, 3 updated, 0 unchanged")
+	check.Is(t, "the rows that skip in "+said, strings.Count(said, "skips the numbers that nodes hold"), 3)
 	check.Is(t, "the ID above a held range", n.nextID("held"), "1001")
 	check.Is(t, "the ID after a lift", n.nextID("higher"), "5001")
 	check.Is(t, "the ID above a tombstone", n.nextID("gone"), "1001")
@@ -119,7 +134,8 @@ func TestAnExportImportsBackTheSameAndRepeatsNothing(t *testing.T) {
 
 		from.bizCommand(t, 0, "export", "--secrets", file)
 		check.Has(t, to.bizCommand(t, 0, "import", file), "5 created")
-		check.Is(t, "the export of the import", to.bizCommand(t, 0, "export", "--secrets"), from.bizCommand(t, 0, "export", "--secrets"))
+		whole := func(n *node) string { return testnode.WithoutCountChecks(n.bizCommand(t, 0, "export", "--secrets")) }
+		check.Is(t, "the export of the import", whole(to), whole(from))
 		draw(to)
 		from = to
 	}
@@ -210,7 +226,7 @@ func TestImportAndExportOnMySQL(t *testing.T) {
 		n = serve(t, args...)
 		file := n.bizCommand(t, 0, "export", "--json")
 		check.Has(t, file, `"biz_code":"order","max_id":"1"`)
-		check.Has(t, file, `{"biz_code":"daily","max_id":"1","period":"all"}`)
+		check.Has(t, file, `{"biz_code":"daily","max_id":"1","period":"all",`)
 		check.Has(t, n.importText(t, 1, "biz_code\ncoupon\n"), `line 2: biz "coupon" has issued IDs with another`)
 	})
 }

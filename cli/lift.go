@@ -66,6 +66,9 @@ func (r *remote) liftOne(ctx context.Context, query url.Values) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range report.Warnings {
+		r.p.warn(warning)
+	}
 	for _, lift := range report.Items {
 		if !lift.Fits {
 			return fmt.Errorf("max_id is %d, and cannot grow by %d without passing the ceiling", lift.MaxID, lift.Margin)

@@ -35,6 +35,7 @@ func TestEveryDescribedRouteAnswersAsDescribed(t *testing.T) {
 		"previewPattern": {"/admin/pattern?pattern=%7Byyyymm%7D%7Bseq:4%7D"}, "addToken": {"/admin/tokens", `{"name":"new","role":"viewer"}`},
 		"deleteToken": {"/admin/tokens/doomed"}, "forgetNode": {"/admin/cluster?node=gone"},
 		"ledger": {"/admin/biz/invoice/ledger"}, "firstSnowflake": {"/snowflake/first?time=2026-12-24T00:00:00Z"},
+		"decodeText":   {"/admin/decode", "id=1169786042799259000 507f1f77bcf86cd799439011"},
 		"retireSeries": {"/admin/biz/shop/retire?match=*"},
 		"leafCache":    {}, "leafDB": {}, "home": {}, // the client would follow them
 	}

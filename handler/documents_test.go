@@ -45,7 +45,7 @@ func TestNewFieldsSurviveAnExport(t *testing.T) {
 	from.Create(`{"biz_code":"b","pattern":"{fiscal_end}{seq:3}{check}","year_starts":"04-01","backdate_days":9,"series":false}`)
 	file := from.Get("/admin/export?secrets=true").Body
 	to.Expect(200, "POST", "/admin/import", file)
-	check.Is(t, "the export of the import", to.Get("/admin/export?secrets=true").Body, file)
+	check.Is(t, "the export of the import", testnode.WithoutCountChecks(to.Get("/admin/export?secrets=true").Body), testnode.WithoutCountChecks(file))
 	check.Is(t, "the first code", to.Get("/segment/get/a?key=k").Field("id"), from.Get("/segment/get/a?key=k").Field("id"))
 }
 

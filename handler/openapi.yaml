@@ -222,6 +222,7 @@ paths:
         - {name: after, in: query, description: The last page's next, schema: *string}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
         - &usage {name: usage, in: query, description: Adds how each biz stands on this node, schema: &off {type: boolean, default: false}}
+        - &scope {$ref: '#/components/parameters/scope'}
       responses:
         '200': {description: The page, content: {application/json: {schema: {$ref: '#/components/schemas/BizPage'}}}}
         default: *problem
@@ -237,7 +238,7 @@ paths:
         default: *problem
   /admin/biz/{biz}:
     parameters: [*biz]
-    get: {operationId: getBiz, summary: A biz, tags: [admin], security: *admin, parameters: [*usage], responses: {'200': *row, default: *problem}}
+    get: {operationId: getBiz, summary: A biz, tags: [admin], security: *admin, parameters: [*usage, *scope], responses: {'200': *row, default: *problem}}
     patch:
       operationId: updateBiz
       summary: Change, lift, halt or resume a biz
@@ -306,7 +307,9 @@ paths:
       summary: How long a biz lasts until its ceiling, at the rate of all nodes
       tags: [admin]
       security: *admin
-      parameters: [{name: ceiling, in: query, description: As if it had this one, schema: {type: integer, format: int64, minimum: 1}}]
+      parameters:
+        - &ceiling {name: ceiling, in: query, description: As if it had this one, schema: {type: integer, format: int64, minimum: 1}}
+        - &maxID {name: max_id, in: query, description: As if it had counted this far, schema: {type: integer, format: int64, minimum: 0}}
       responses:
         '200': {description: The outlook, content: {application/json: {schema: {$ref: '#/components/schemas/Outlook'}}}}
         default: *problem
@@ -316,7 +319,7 @@ paths:
       summary: What a pattern would give
       tags: [admin]
       security: *admin
-      parameters: [{name: pattern, in: query, required: true, schema: *string}, {name: timezone, in: query, schema: *string}]
+      parameters: [{name: pattern, in: query, required: true, schema: *string}, {name: timezone, in: query, schema: *string}, {name: year_starts, in: query, schema: *string}, *maxID, *ceiling]
       responses:
         '200': {description: The preview, content: {application/json: {schema: {$ref: '#/components/schemas/PatternPreview'}}}}
         default: *problem
@@ -328,6 +331,7 @@ paths:
       security: *admin
       parameters:
         - &dryRun {name: dry_run, in: query, description: Changes nothing, schema: *off}
+        - {name: preview, in: query, description: 'That of a dry run. If the import would do anything else, it is refused with 409 changed', schema: *string}
         - {name: progress, in: query, description: Answers with lines of progress, schema: *off}
       requestBody:
         required: true
@@ -408,7 +412,7 @@ paths:
       summary: This node's stores, buffers, clock and alarms
       tags: [admin]
       security: *admin
-      parameters: [{name: biz, in: query, description: Only this biz's buffer, schema: *string}]
+      parameters: [{name: biz, in: query, description: Only this biz's buffer, schema: *string}, *scope]
       responses:
         '200': &status {description: The status, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
         default: *problem
@@ -436,6 +440,17 @@ paths:
       security: *admin
       parameters: [{name: node, in: query, required: true, schema: *string}]
       responses: {'204': {description: Forgotten}, default: *problem}
+  /admin/decode:
+    post:
+      operationId: decodeText
+      summary: Find the IDs in any text, and take them apart
+      tags: [admin]
+      security: *admin
+      parameters: [{name: biz, in: query, description: 'Find the IDs of this opaque biz, and no others', schema: *string}]
+      requestBody: {required: true, description: Up to 128 KiB, content: {text/plain: {schema: *string}}}
+      responses:
+        '200': {description: The IDs, content: {application/json: {schema: {$ref: '#/components/schemas/Decoded'}}}}
+        default: *problem
   /admin/tokens:
     get:
       operationId: listTokens
@@ -498,6 +513,7 @@ components:
     callerTokenInQuery: {type: apiKey, in: query, name: token}
   parameters:
     biz: {name: biz, in: path, required: true, schema: *string, example: demo}
+    scope: {name: scope, in: query, description: Whose usage to give, schema: {type: string, enum: [node, cluster], default: node}}
     count: {name: count, in: query, description: 'With this, the answer has ids instead of id', schema: {type: integer, minimum: 1, maximum: 100000}}
     format: {name: format, in: query, description: text is one ID a line, schema: {type: string, enum: [json, text], default: json}}
   responses:
@@ -548,6 +564,24 @@ components:
         machine: *integer
         sequence: *integer
         tag: *integer
+    Decoded:
+      type: object
+      required: [items, more]
+      properties:
+        items:
+          type: array
+          description: The first 100
+          items:
+            type: object
+            required: [id, kind]
+            properties:
+              id: *string
+              kind: {type: string, enum: [snowflake, uuid, ulid, typeid, objectid, opaque, number, rounded]}
+              snowflake: {$ref: '#/components/schemas/SnowflakeParts'}
+              text: {type: object, properties: {id: *string, kind: *string, time: *time, unix_ms: *long, version: *integer, prefix: *string, uuid: *string}}
+              count: *int64
+              reserved: {type: boolean, description: An opaque ID that is not reserved was never issued}
+        more: *integer
     TinyidIDs:
       type: object
       required: [data, code, message]
@@ -576,7 +610,7 @@ components:
         code:
           type: string
           enum: [invalid, unauthorized, unknown_biz, not_found, method_not_allowed, exists, exhausted, halted, too_large, internal,
-            store_unavailable, unverified, rate_limited, no_worker, clock_behind, clock_offline, unsupported, not_ready, forbidden]
+            store_unavailable, unverified, rate_limited, no_worker, clock_behind, clock_offline, unsupported, not_ready, forbidden, changed]
         detail: {type: string, description: What to do}
         max_count: {type: integer, description: The biz's limit if count was above it}
         errors:
@@ -663,7 +697,7 @@ components:
         node: {type: string, description: Whose usage it is}
     Usage:
       type: object
-      description: How a biz stands on this node
+      description: How a biz stands on this node, or with scope=cluster on all. ranges are always this node's
       required: [biz_code, mode, issued, rate, history, left, seconds_left, ranges, current, next, headroom, headroom_ratio]
       properties:
         biz_code: *string
@@ -672,7 +706,7 @@ components:
           type: string
           description: What its callers get. With buffered, a store is down, and they get IDs until those that are reserved run out
           enum: [serving, buffered, failing, exhausted, halted, unsupported]
-        refused: &refused {type: integer, description: Requests that were refused since there was last a minute with none}
+        refused: &refused {type: integer, description: 'Requests that were refused since there was last a minute with none. Of 503s, which are tried again elsewhere, those of the node with most'}
         issued: *int64
         rate: {type: number, description: IDs a second over the last minute}
         history: {type: array, description: 'The rate in each five seconds, the latest last', items: {type: number}}
@@ -683,6 +717,7 @@ components:
         next: *level
         headroom: {type: string, nullable: true, description: Numbers below the ceiling that are not yet reserved}
         headroom_ratio: {type: number, nullable: true, minimum: 0, maximum: 1}
+        missing_nodes: {type: integer, description: 'With scope=cluster, the nodes that may serve it and are not counted'}
     ImportReport:
       type: object
       required: [dry_run, rows, created, updated, unchanged, kept, notes, changes]
@@ -693,6 +728,9 @@ components:
         updated: *integer
         unchanged: *integer
         kept: {type: integer, description: Bizs that keep a max_id above the file's}
+        skipping: {type: integer, description: 'Of the updated, those whose only change is a skip'}
+        stopping: {type: integer, description: The changes that have stops}
+        preview: {type: string, description: 'Of a dry run, for the parameter preview'}
         notes: {type: array, items: *string}
         changes:
           type: array
@@ -707,10 +745,18 @@ components:
               max_id: *int64
               before: &values {type: object, nullable: true, description: The fields that change, additionalProperties: true}
               after: *values
+              skips: {type: boolean, description: Nodes drop the numbers that they hold}
+              stops: {type: string, enum: [halted, ceiling]}
+              periods:
+                type: array
+                description: The last 10 that the file names. A count stays unless to is above from
+                items: {type: object, required: [period, from, to], properties: {period: *string, from: *int64, to: *int64}}
+              more_periods: *integer
     LiftReport:
       type: object
       required: [dry_run, items]
       properties:
+        warnings: *strings
         dry_run: *boolean
         items:
           type: array
@@ -751,6 +797,7 @@ components:
           properties:
             bizs: {type: integer, description: Of how many this node holds numbers}
             buffers: {type: array, description: The 100 that are worst off, items: {$ref: '#/components/schemas/Usage'}}
+            more_buffers: &more {type: integer, description: 'How many bizs are left out, at least'}
         snowflake:
           type: object
           required: [worker, layout, clock]
@@ -796,6 +843,8 @@ components:
         rate: &number {type: number}
         seconds_left: {type: number, nullable: true}
         soon: {type: boolean, description: 'Under 30 days, or a fifth of its numbers, are left'}
+        series: {type: string, description: 'With ceiling, the series that has least room'}
+        unread_series: {type: integer, description: 'Those after the first 50,000, which were not compared'}
     PatternPreview:
       type: object
       required: [example, capacity]
@@ -818,7 +867,7 @@ components:
           items:
             type: object
             required: [cause, urgent, summary, advice, nodes, bizs]
-            properties: {cause: *string, urgent: *boolean, summary: *string, advice: *string, nodes: *strings, bizs: *strings, detail: *string}
+            properties: {cause: *string, urgent: *boolean, summary: *string, advice: *string, nodes: *strings, bizs: *strings, more_bizs: *more, detail: *string}
         stores:
           type: array
           items:
@@ -831,6 +880,7 @@ components:
               nodes: *strings
         nodes: {type: array, items: {$ref: '#/components/schemas/ClusterNode'}}
         bizs: &worstBizs {type: array, description: 'Those that refuse callers, or are nearest to running dry or to their ceiling', items: {$ref: '#/components/schemas/ClusterBiz'}}
+        more_bizs: *more
     ClusterNode:
       type: object
       required: [node, state, alarms, bizs]
@@ -844,6 +894,7 @@ components:
         clock: {type: object, required: [difference_ms], properties: {tier: *string, difference_ms: {type: integer, format: int64, description: Ahead of the database's}}}
         alarms: {type: array, items: {type: object, required: [kind, message, time], properties: {kind: *string, biz: *string, message: *string, time: *time}}}
         bizs: *worstBizs
+        more_bizs: *more
     ClusterBiz:
       type: object
       required: [biz_code, state, rate]

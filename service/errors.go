@@ -16,6 +16,7 @@ var (
 	ErrNotFound         = errors.New("not found")
 	ErrUnknownBiz       = errors.New("unknown biz")
 	ErrExists           = errors.New("the biz exists")
+	ErrChanged          = errors.New("changed since the preview")
 	ErrExhausted        = errors.New("no IDs left")
 	ErrRateLimited      = errors.New("over the rate")
 	ErrHalted           = errors.New("the biz is halted")

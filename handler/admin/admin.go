@@ -55,6 +55,7 @@ func Add(s *transport.GinServer, cfg Config, readiness func() Readiness) {
 	add(access.Viewer, http.MethodGet, "/cluster", a.cluster)
 	add(access.Admin, http.MethodDelete, "/cluster", a.forgetNode)
 	add(access.Viewer, http.MethodGet, "/audit", a.audit)
+	add(access.Viewer, http.MethodPost, "/decode", a.decode)
 	add(access.Admin, http.MethodGet, "/tokens", a.listTokens)
 	add(access.Admin, http.MethodPost, "/tokens", a.addToken)
 	add(access.Admin, http.MethodDelete, "/tokens/:name", a.deleteToken)

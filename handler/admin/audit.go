@@ -9,6 +9,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/access"
+	"github.com/idmint/idmint/service/audit"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/clock"
 )
@@ -48,6 +49,7 @@ func (a *routes) audit(c *gin.Context) error {
 		list.Next = strconv.FormatInt(next, 10)
 	}
 	for i, e := range events {
+		audit.SpellOut(e)
 		list.Items[i] = eventView{clock.Format(e.Time), e.Actor, e.Action, e.Biz, e.Token, e.Before, e.After}
 	}
 	c.JSON(http.StatusOK, list)

@@ -64,7 +64,7 @@ type periodView struct {
 	MaxID int64  `json:"max_id,string"`
 }
 
-func (a *routes) viewBiz(row dao.Biz, usage bool) bizView {
+func (a *routes) viewBiz(row dao.Biz) bizView {
 	view := bizView{
 		Code: row.Code, Parent: row.Parent, MaxID: a.Admin.MaxID(row), Step: row.Step, MaxStep: row.MaxStep, Ceiling: row.Ceiling,
 		Description: row.Description, Mode: row.Mode, Halted: row.Halted, RewoundFrom: row.RewoundFrom, Unrecovered: biz.Unrecovered(row),
@@ -78,16 +78,13 @@ func (a *routes) viewBiz(row dao.Biz, usage bool) bizView {
 	if biz.HasSeries(row) {
 		view.Series, view.MaxSeries, view.SeriesCount = true, row.MaxSeries, &row.SeriesCount
 	}
-	if usage {
-		view.Usage = a.viewUsage(a.Catalog.Usage(row))
-	}
 	return view
 }
 
-func (a *routes) viewChanged(row dao.Biz, by bizBody) bizView {
-	view := a.viewBiz(row, false)
-	if by.Ceiling != nil {
-		view.Warnings = a.ceilingWarnings(row)
+func (a *routes) viewChanged(c *gin.Context, row dao.Biz, by bizBody) bizView {
+	view := a.viewBiz(row)
+	if by.Ceiling != nil || by.MaxID != nil {
+		view.Warnings = a.ceilingWarnings(c.Request.Context(), row, 0, by.Ceiling != nil)
 	}
 	return view
 }
@@ -114,7 +111,7 @@ func (a *routes) createBiz(c *gin.Context) error {
 	row, err := a.Admin.Create(c.Request.Context(), *body.code, body.Fields)
 	if err == nil {
 		c.Header("Location", "/admin/biz/"+url.PathEscape(row.Code))
-		view := a.viewChanged(row, body)
+		view := a.viewChanged(c, row, body)
 		view.Warnings = append(view.Warnings, guessability(row)...)
 		c.JSON(http.StatusCreated, view)
 	}
@@ -131,7 +128,7 @@ func (a *routes) updateBiz(c *gin.Context) error {
 	}
 	changed, err := a.Admin.Update(c.Request.Context(), c.Param("biz"), body.Fields)
 	if err == nil {
-		view := a.viewChanged(changed.Biz, body)
+		view := a.viewChanged(c, changed.Biz, body)
 		view.Unreached = changed.Unreached
 		c.JSON(http.StatusOK, view)
 	}
@@ -140,7 +137,7 @@ func (a *routes) updateBiz(c *gin.Context) error {
 
 func (a *routes) getBiz(c *gin.Context) error {
 	var usage bool
-	if err := parseOptions(c, options{"usage": flag(&usage)}); err != nil {
+	if err := parseOptions(c, options{"usage": flag(&usage), "scope": scope()}); err != nil {
 		return err
 	}
 	row, err := a.Catalog.Get(c.Request.Context(), c.Param("biz"))
@@ -157,8 +154,12 @@ func (a *routes) getBiz(c *gin.Context) error {
 func (a *routes) viewWithPeriods(c *gin.Context, usage bool, rows ...dao.Biz) ([]bizView, error) {
 	periods, err := a.Admin.PresentPeriods(c.Request.Context(), rows...)
 	views := make([]bizView, len(rows))
+	peers := a.peers(c)
 	for i, row := range rows {
-		views[i] = a.viewBiz(row, usage)
+		views[i] = a.viewBiz(row)
+		if usage {
+			views[i].Usage = a.viewUsage(peers.Add(a.Catalog.Usage(row)), peers)
+		}
 		views[i].Period = periodView{periods[row.Code].Period, periods[row.Code].MaxID}
 	}
 	return views, err
@@ -176,7 +177,7 @@ func (a *routes) listBizs(c *gin.Context) error {
 	page, limit, usage := dao.Page{Prefix: caller(c).Prefix}, int64(defaultPage), false
 	err := parseOptions(c, options{
 		"after": verbatim(&page.After), "search": verbatim(&page.Search), "limit": between(&limit, 1, maxPage), "usage": flag(&usage),
-		"parent": verbatim(&page.Parent),
+		"parent": verbatim(&page.Parent), "scope": scope(),
 	})
 	if err == nil && page.Parent != "" {
 		page.Parent, err = biz.ParseCode(page.Parent)

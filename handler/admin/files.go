@@ -28,8 +28,11 @@ type ImportReport struct {
 	Updated   int            `json:"updated"`
 	Unchanged int            `json:"unchanged"`
 	Kept      int            `json:"kept"`
+	Skipping  int            `json:"skipping"`
+	Stopping  int            `json:"stopping"`
 	Notes     []string       `json:"notes"`
 	Changes   []admin.Change `json:"changes"`
+	Preview   string         `json:"preview,omitempty"` // only of a dry run
 }
 
 // ImportEvent is one line of the answer to an import with progress=true. The last has a report or a problem.
@@ -43,8 +46,12 @@ type ImportEvent struct {
 
 func (a *routes) importBizs(c *gin.Context) error {
 	var dryRun, stream bool
-	if err := parseOptions(c, options{"dry_run": flag(&dryRun), "progress": flag(&stream)}); err != nil {
+	var preview string
+	if err := parseOptions(c, options{"dry_run": flag(&dryRun), "progress": flag(&stream), "preview": verbatim(&preview)}); err != nil {
 		return err
+	}
+	if _, given := c.GetQuery("preview"); given && (dryRun || preview == "") {
+		return service.Invalid("preview takes the one that a dry run has answered, and is for the import itself")
 	}
 	raw, err := transport.ReadBytes(transport.OnGin(c), sheet.MaxBytes)
 	if err != nil {
@@ -68,12 +75,20 @@ func (a *routes) importBizs(c *gin.Context) error {
 			c.Writer.Flush()
 		}
 	}
-	done, err := a.Admin.Import(c.Request.Context(), rows, dryRun, func(phase string, done, total int) {
-		tell(ImportEvent{Phase: phase, Done: done, Total: total})
-	})
+	progress := func(phase string, done, total int) { tell(ImportEvent{Phase: phase, Done: done, Total: total}) }
+	var done admin.Report
+	if preview == "" {
+		done, err = a.Admin.Import(c.Request.Context(), rows, dryRun, progress)
+	} else {
+		done, err = a.Admin.ImportAsPreviewed(c.Request.Context(), rows, preview, progress)
+	}
 	report := ImportReport{
 		DryRun: dryRun, Rows: len(rows), Created: done.Created, Updated: done.Updated, Unchanged: done.Unchanged, Kept: done.Kept,
+		Skipping: done.Skipping, Stopping: done.Stopping,
 		Notes: append(append([]string{}, notes...), done.Notes...), Changes: append([]admin.Change{}, done.Changes...),
+	}
+	if dryRun {
+		report.Preview = done.Preview
 	}
 	switch {
 	case err != nil && c.Writer.Written():
@@ -122,9 +137,12 @@ func (a *routes) exportBizs(c *gin.Context) error {
 	if err := caller(c).Needs(access.Editor, "an export with secrets"); secrets && err != nil {
 		return err
 	}
+	if err := a.Guard.Readable(c.Request.Context()); err != nil { // and so has joined its deployment
+		return err
+	}
 	transport.AllowTime(c.Request)
 	out := bufio.NewWriterSize(c.Writer, 64<<10)
-	w := sheet.NewWriter(out, asJSON, secrets)
+	w := sheet.NewWriter(out, a.Guard.Deployment(), asJSON, secrets)
 	c.Header("Content-Type", w.ContentType)
 	c.Header("Content-Disposition", `attachment; filename="bizs.`+w.Extension+`"`)
 	if secrets {

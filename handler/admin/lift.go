@@ -13,8 +13,9 @@ import (
 
 // LiftReport is the answer to a lift. It has one item.
 type LiftReport struct {
-	DryRun bool         `json:"dry_run"`
-	Items  []admin.Lift `json:"items"`
+	DryRun   bool         `json:"dry_run"`
+	Items    []admin.Lift `json:"items"`
+	Warnings []string     `json:"warnings,omitempty"`
 }
 
 func (a *routes) lift(c *gin.Context) error {
@@ -57,6 +58,10 @@ func (a *routes) lift(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	c.JSON(http.StatusOK, LiftReport{DryRun: dryRun, Items: []admin.Lift{lift}})
+	report := LiftReport{DryRun: dryRun, Items: []admin.Lift{lift}}
+	if row, err := a.Catalog.Get(ctx, code); err == nil && lift.Fits && lift.Margin > 0 {
+		report.Warnings = a.ceilingWarnings(ctx, row, lift.MaxID+lift.Margin, false)
+	}
+	c.JSON(http.StatusOK, report)
 	return nil
 }

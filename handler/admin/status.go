@@ -59,7 +59,7 @@ func (a *routes) status(c *gin.Context) error {
 		Registry: storeView{Kind: a.Registry, Identity: guard.Registry},
 	}
 	if a.Catalog != nil {
-		view.Segment = a.viewSegment(caller(c), c.Query("biz"))
+		view.Segment = a.viewSegment(caller(c), c.Query("biz"), a.peers(c))
 	}
 	if keeper := a.Keeper; keeper != nil {
 		s := keeper.Status()

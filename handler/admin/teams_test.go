@@ -29,6 +29,7 @@ var rights = map[string]struct {
 	"outlook":        {"viewer", []string{"/admin/biz/@order/outlook"}},
 	"ledger":         {"viewer", []string{"/admin/biz/@coupon/ledger", "/admin/biz/@coupon/ledger?format=csv"}},
 	"decodeOpaque":   {"viewer", []string{"/admin/biz/@coupon/decode/123456"}},
+	"decodeText":     {"viewer", []string{"/admin/decode 1169786042799259000", "/admin/decode?biz=@coupon code=123456"}},
 	"previewPattern": {"viewer", []string{"/admin/pattern?pattern=%7Bseq:4%7D"}},
 	"exportBizs":     {"viewer", []string{"/admin/export", "/admin/export?format=json"}},
 	"createBiz":      {"editor", []string{`/admin/biz {"biz_code":"@new"}`}},

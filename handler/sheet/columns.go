@@ -95,6 +95,36 @@ func count(name string, set func(*draft, int), write func(dao.Biz) int) column {
 	return c
 }
 
+// ceiling is empty in an export for a biz that has none. Any file may say none.
+func ceiling() column {
+	c := number("ceiling", nil, func(b dao.Biz) int64 { return b.Ceiling }, math.MaxInt64)
+	c.read = func(d *draft, text string) (err error) {
+		if strings.EqualFold(strings.TrimSpace(text), "none") {
+			d.Ceiling = new(int64(math.MaxInt64))
+			return nil
+		}
+		d.Ceiling, err = parseNumber(text)
+		d.EmptyCeiling = d.Ceiling == nil && err == nil
+		return err
+	}
+	return c
+}
+
+// tokenHashes refuses a cell of separators alone, which would open the biz.
+func tokenHashes() column {
+	write := func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") }
+	return column{name: "token_hashes", secret: true, write: write, read: func(d *draft, text string) error {
+		hashes := strings.Fields(strings.ReplaceAll(text, ",", " "))
+		switch {
+		case len(hashes) > 0:
+			d.TokenHashes = &hashes
+		case strings.TrimSpace(text) != "":
+			return errors.New("has only commas; leave it empty to keep the present tokens")
+		}
+		return nil
+	}}
+}
+
 func secret(c column) column {
 	c.secret = true
 	return c
@@ -103,13 +133,12 @@ func secret(c column) column {
 // columns lists the fields, in the order of an export.
 func columns() []column {
 	const never = math.MinInt64
-	list := func(text string) *[]string { return new(strings.Fields(text)) }
 	return []column{
 		word("biz_code", func(d *draft, s string) { d.Code = s }, func(b dao.Biz) string { return b.Code }, "biz_tag", "biz_type"),
 		number("max_id", func(d *draft) **int64 { return &d.MaxID }, func(b dao.Biz) int64 { return max(b.MaxID, 0) }, never),
 		number("step", func(d *draft) **int64 { return &d.Step }, func(b dao.Biz) int64 { return b.Step }, never),
 		number("max_step", func(d *draft) **int64 { return &d.MaxStep }, func(b dao.Biz) int64 { return b.MaxStep }, never),
-		number("ceiling", func(d *draft) **int64 { return &d.Ceiling }, func(b dao.Biz) int64 { return b.Ceiling }, math.MaxInt64),
+		ceiling(),
 		{name: "description", write: func(b dao.Biz) string { return b.Description }, read: func(d *draft, text string) error {
 			d.Description = &text
 			return nil
@@ -132,14 +161,13 @@ func columns() []column {
 		count("token_count", func(d *draft, _ int) { d.HasTokens = true }, func(b dao.Biz) int { return len(b.TokenHashes()) }),
 		word("key_check", func(d *draft, s string) { d.KeyCheck = strings.ToLower(s) }, func(b dao.Biz) string { return biz.KeyCheck(b.Output) }),
 		secret(word("opaque_key", func(d *draft, s string) { d.OpaqueKey = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueKey })),
-		secret(word("token_hashes", func(d *draft, s string) { d.TokenHashes = list(strings.ReplaceAll(s, ",", " ")) },
-			func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") })),
+		tokenHashes(),
 		{name: "tokens", read: func(d *draft, text string) error {
-			if strings.Contains(text, ",") { // which may be part of a token, and if it is not, would lock every caller out
-				return errors.New("has a comma; put spaces between tokens, and set one that holds a comma with the API")
+			if strings.Contains(text, ",") {
+				return errors.New("has a comma; put spaces between tokens")
 			}
 			if strings.TrimSpace(text) != "" {
-				d.Tokens = list(text)
+				d.Tokens = new(strings.Fields(text))
 			}
 			return nil
 		}},
@@ -159,6 +187,7 @@ func columns() []column {
 		word("year_starts", func(d *draft, s string) { d.YearStarts = &s }, func(b dao.Biz) string { return b.YearStarts }),
 		number("backdate_days", func(d *draft) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
 		truth("ledger", func(d *draft, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
+		word(countCheck, func(d *draft, s string) { d.CountCheck = strings.ToLower(s) }, nil),
 		// These are in idmint's own table, and in the admin API's list.
 		{name: "max_age_ms", kind: numeric, read: func(d *draft, text string) error {
 			age, err := parseNumber(text)

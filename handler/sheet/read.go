@@ -5,6 +5,7 @@ package sheet
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,6 +136,9 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 	}
 	if row.rewoundFrom != nil && row.MaxID != nil { // the biz is known to have got that far (rule S5)
 		*row.MaxID = max(*row.MaxID, *row.rewoundFrom)
+	}
+	if row.EmptyCeiling && row.CountCheck != "" && row.Period == "" && row.Parent == "" { // as an export writes no ceiling
+		row.Ceiling = new(int64(math.MaxInt64))
 	}
 	if row.deleted {
 		r.note("Rows that are marked as deleted were left out.")

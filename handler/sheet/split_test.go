@@ -12,7 +12,7 @@ import (
 func TestALargeExportIsSplitIntoPartsThatStandAlone(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		var file bytes.Buffer
-		w := NewWriter(&file, asJSON, false)
+		w := NewWriter(&file, "here", asJSON, false)
 		for i := range 30 {
 			check.OK(t, w.Biz(dao.Biz{Counter: dao.Counter{Code: fmt.Sprint("b", i)}, Description: "two\nlines", Output: dao.Output{Pattern: "{ss}{seq:3}"}}))
 		}
@@ -44,7 +44,7 @@ func TestALargeExportIsSplitIntoPartsThatStandAlone(t *testing.T) {
 func TestABizWithSeriesIsHaltedUntilTheLastPart(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		var file bytes.Buffer
-		w := NewWriter(&file, asJSON, false)
+		w := NewWriter(&file, "here", asJSON, false)
 		check.OK(t, w.Biz(dao.Biz{Counter: dao.Counter{Code: "p"}, Output: dao.Output{Series: true}, Description: `"halted":false`}))
 		for i := range 9 {
 			check.OK(t, w.Biz(dao.Biz{Counter: dao.Counter{Code: fmt.Sprint("p:", i), Parent: "p"}}))

@@ -16,15 +16,7 @@ const (
 	roundDigits = 3  // a long number with no more than these before its zeros was chosen, not rounded
 )
 
-// guard before a cell makes a spreadsheet treat it as text.
-const guard = "'"
-
 var (
-	// Where a list separator is not the comma, a spreadsheet ignores the quotes, and a cell may begin here.
-	innerFormula = regexp.MustCompile(`([;\t\r\n])(['" ]*[=+@＝＋－＠-])`)
-	innerGuard   = regexp.MustCompile(`([;\t\r\n])'(['" ]*[=+@＝＋－＠-])`)
-	// Text that a spreadsheet would take for a number, and save as another: from 12 digits, as 1.23457E+11.
-	numberLike = regexp.MustCompile(`^(0\d+|\d{12,}|[\d.]+[eE]-?\d+|\d+\.\d*0)$`)
 	scientific = regexp.MustCompile(`^[+-]?[\d.,]+[eE][+-]?\d+$`)
 	mantissa   = regexp.MustCompile(`^(\d)(?:[.,](\d+))?[eE]\+?(\d{1,3})$`)
 	// Whole numbers with groups of three, and with a fraction of zeros that cannot be taken for a group.
@@ -95,32 +87,6 @@ func parseTruth(cell string) (*bool, error) {
 }
 
 func isNull(cell string) bool { return cell == "NULL" || cell == `\N` }
-
-// needsGuard is true of text that a spreadsheet would run, or that would not read back as itself.
-func needsGuard(text string) bool {
-	text = strings.TrimLeft(text, guard)
-	return strings.IndexAny(text, "=+-@＝＋－＠# \t\r\n") == 0 || isNull(strings.TrimSpace(text)) || numberLike.MatchString(text)
-}
-
-// guarded is a text as a cell of CSV. unguard undoes it.
-func guarded(text string) string {
-	cell := innerFormula.ReplaceAllString(text, "$1'$2")
-	if needsGuard(text) {
-		return guard + cell
-	}
-	return cell
-}
-
-func unguard(cell string) string {
-	if !strings.Contains(cell, guard) {
-		return cell
-	}
-	cell = innerGuard.ReplaceAllString(cell, "$1$2")
-	if needsGuard(cell) {
-		return strings.TrimPrefix(cell, guard)
-	}
-	return cell
-}
 
 // ParseTyped reads a number that a person has typed, and so no spreadsheet has rounded.
 func ParseTyped(text string) (int64, error) {

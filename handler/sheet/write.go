@@ -8,23 +8,25 @@ import (
 	"strings"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service/biz"
 )
 
 // Writer writes an export, which Read takes back.
 type Writer struct {
 	ContentType, Extension string
 
-	out     io.Writer
-	csv     *csv.Writer // nil for JSON
-	columns []column
-	before  string // the next row of JSON
+	deployment string
+	out        io.Writer
+	csv        *csv.Writer // nil for JSON
+	columns    []column
+	before     string // the next row of JSON
 }
 
-// NewWriter begins a file. With secrets, it has the opaque keys and the hashes of tokens. out should be
+// NewWriter begins a deployment's file. With secrets, it has the opaque keys and the hashes of tokens. out should be
 // buffered, and keep its first error.
-func NewWriter(out io.Writer, asJSON, secrets bool) *Writer {
-	w := &Writer{ContentType: "application/json", Extension: "json", out: out, before: "\n"}
-	w.columns = slices.DeleteFunc(columns(), func(c column) bool { return c.write == nil || (c.secret && !secrets) })
+func NewWriter(out io.Writer, deployment string, asJSON, secrets bool) *Writer {
+	w := &Writer{ContentType: "application/json", Extension: "json", deployment: deployment, out: out, before: "\n"}
+	w.columns = slices.DeleteFunc(columns(), func(c column) bool { return (c.write == nil && c.name != countCheck) || (c.secret && !secrets) })
 	if asJSON {
 		_, _ = io.WriteString(out, `{"items":[`)
 		return w
@@ -40,7 +42,7 @@ func (w *Writer) Biz(b dao.Biz) error {
 	if b.Parent != "" {
 		return w.count(dao.Counter{Code: b.Code, MaxID: b.MaxID, Parent: b.Parent})
 	}
-	return w.row(func(c column) string { return c.write(b) })
+	return w.row(func(c column) string { return w.cell(c, b) })
 }
 
 // Period writes the counter of one period.
@@ -48,17 +50,29 @@ func (w *Writer) Period(period dao.Counter) error { return w.count(period) }
 
 func (w *Writer) count(counter dao.Counter) error {
 	return w.row(func(c column) string {
-		if c.name != "biz_code" && c.name != "max_id" && c.name != "period" && c.name != "parent" {
+		if !slices.Contains([]string{"biz_code", "max_id", "period", "parent", countCheck}, c.name) {
 			return ""
 		}
-		return c.write(dao.Biz{Counter: counter})
+		return w.cell(c, dao.Biz{Counter: counter})
 	})
+}
+
+// countCheck is the one column that the row alone does not give.
+const countCheck = "count_check"
+
+func (w *Writer) cell(c column, b dao.Biz) string {
+	if c.name == countCheck {
+		return biz.CountCheck(w.deployment, dao.Counter{Code: b.Code, Period: b.Period, MaxID: max(b.MaxID, 0)})
+	}
+	return c.write(b)
 }
 
 func (w *Writer) row(text func(column) string) error {
 	var cells []string
 	for _, c := range w.columns {
 		switch cell := text(c); {
+		case w.csv != nil && c.kind == logical: // which an import reads in any case
+			cells = append(cells, cell)
 		case w.csv != nil:
 			cells = append(cells, guarded(cell))
 		case cell == "":

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/handler/sheet"
+	"github.com/idmint/idmint/test/check"
 )
 
 // TestMain fixes the seed, unless -rapid.seed gives another.
@@ -27,6 +29,7 @@ func TestMain(m *testing.M) {
 func drawBiz(t *rapid.T) dao.Biz {
 	pieces := rapid.SampledFrom([]string{
 		"=", "+", "-", "@", "＝", "'", `"`, ",", ";", "|", "#", " ", "\u3000", "\t", "\n", "\r", `\`, `\N`, "NULL", "0", "1e5", "订单", "x", "[", "{", "\ufeff", "update_time",
+		"2026-12", "TRUE", "mar", "%",
 	})
 	text := strings.Join(rapid.SliceOfN(pieces, 0, 6).Draw(t, "description"), "")
 	number := rapid.OneOf(rapid.Int64Min(1), rapid.Just[int64](123456789012345000), rapid.Just[int64](math.MaxInt64))
@@ -52,7 +55,7 @@ func drawBiz(t *rapid.T) dao.Biz {
 
 func export(t *rapid.T, asJSON bool, b dao.Biz, period dao.Counter) []byte {
 	var out bytes.Buffer
-	w := sheet.NewWriter(&out, asJSON, true)
+	w := sheet.NewWriter(&out, "here", asJSON, true)
 	if err := errors.Join(w.Biz(b), w.Period(period), w.End()); err != nil {
 		t.Fatal(err)
 	}
@@ -100,4 +103,27 @@ func TestNoExportedCellIsAFormulaOrALongNumber(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnExportGuardsWhatASpreadsheetWouldAlter(t *testing.T) {
+	cell := func(description string) string {
+		var out bytes.Buffer
+		w := sheet.NewWriter(&out, "here", false, false)
+		check.OK(t, errors.Join(w.Biz(dao.Biz{Counter: dao.Counter{Code: "x"}, Description: description}), w.End()))
+		rows, _, err := sheet.Read(out.Bytes(), "")
+		check.OK(t, err)
+		check.Is(t, "what is read back", *rows[0].Description, description)
+		records, err := csv.NewReader(&out).ReadAll()
+		check.OK(t, err)
+		return records[1][slices.Index(records[0], "description")]
+	}
+	for _, text := range []string{
+		"2026-12", "2026-12-25", "1-2", "12/25", "25.12.2026", "2026年12月", "2026-12-25T10:00:00Z", "10:30", "9 am", "1 1/2",
+		"MARCH1", "sept2", "1-Dec", "Dec 25, 2026", "1.10", "1.5", ".5", "1,000", "50%", "$5", "5 €", "(5)", "1e5", "1E+5", "１２", "007", "TRUE", "false",
+	} {
+		check.Is(t, "the cell", cell(text), "'"+text)
+	}
+	for _, text := range []string{"order", "11000", "0", "shop.2026-12", "market1", "may", "2fa", "订单"} {
+		check.Is(t, "the cell", cell(text), text)
+	}
 }

@@ -59,6 +59,7 @@ func ToProblem(err error) Problem {
 		{service.ErrNotFound, http.StatusNotFound, "not_found"},
 		{errMethod, http.StatusMethodNotAllowed, "method_not_allowed"},
 		{service.ErrExists, http.StatusConflict, "exists"},
+		{service.ErrChanged, http.StatusConflict, "changed"},
 		{service.ErrExhausted, http.StatusConflict, "exhausted"},
 		{service.ErrHalted, http.StatusConflict, "halted"},
 		{service.ErrRateLimited, http.StatusTooManyRequests, "rate_limited"},

@@ -15,8 +15,12 @@ import (
 	"github.com/idmint/idmint/service/deployment"
 )
 
-// poll is how soon a token that another node has added or revoked takes effect here.
-const poll = 2 * time.Second
+const (
+	poll = 2 * time.Second // how soon a token that another node has revoked is refused here
+	// A token that is not known may be new, so the list is read again: at most this often, and with this patience.
+	rereadPause    = 50 * time.Millisecond
+	rereadPatience = 500 * time.Millisecond
+)
 
 // byHash finds tokens by their hashes, so the time that this takes says nothing of a token.
 type byHash map[string]Principal
@@ -30,6 +34,7 @@ type Tokens struct {
 	configured atomic.Pointer[byHash]
 	named      atomic.Pointer[byHash] // nil until they have been read once
 	reading    chan struct{}          // held across a read, so that an older list cannot replace a newer one
+	readAt     time.Time              // when the last read began; guarded by reading
 }
 
 // New makes a checker, which knows the configured tokens at once and the named ones while Run runs.
@@ -68,10 +73,34 @@ func (t *Tokens) Identify(ctx context.Context, token string) (Principal, error) 
 				Detail: "this node has not been able to read the named tokens since it started; try another node, or use admin.token"}
 		}
 	}
-	if p, found := (*cmp.Or(t.named.Load(), new(byHash)))[hash]; found {
+	if _, found := t.find(hash); !found && strings.HasPrefix(token, namedPrefix) {
+		t.reread(ctx)
+	}
+	if p, found := t.find(hash); found {
 		return p, nil
 	}
 	return Principal{}, service.Fail(service.ErrUnauthorized, "the token is not this node's admin.token, nor a named token")
+}
+
+func (t *Tokens) find(hash string) (Principal, bool) {
+	p, found := (*cmp.Or(t.named.Load(), new(byHash)))[hash]
+	return p, found
+}
+
+// reread waits for a read that begins after the call, which those who wait together share. If it fails, the last list stands.
+func (t *Tokens) reread(ctx context.Context) {
+	asked := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, rereadPatience)
+	defer cancel()
+	_ = t.inTurn(ctx, func() error {
+		if t.readAt.After(asked) {
+			return nil
+		}
+		if err := service.Sleep(ctx, rereadPause-time.Since(t.readAt)); err != nil {
+			return err
+		}
+		return t.read(ctx)
+	})
 }
 
 // Run follows the named tokens until ctx ends. While the database is down, the last list stands.
@@ -89,12 +118,21 @@ func (t *Tokens) Run(ctx context.Context) {
 func (t *Tokens) refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
+	return t.inTurn(ctx, func() error { return t.read(ctx) })
+}
+
+func (t *Tokens) inTurn(ctx context.Context, do func() error) error {
 	select {
 	case t.reading <- struct{}{}:
 		defer func() { <-t.reading }()
+		return do()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+func (t *Tokens) read(ctx context.Context) error {
+	t.readAt = time.Now()
 	if err := cmp.Or(t.guard.Readable(ctx), t.guard.Outage()); err != nil {
 		return err
 	}

@@ -249,3 +249,19 @@ func TestAChangeThatTheDatabaseFailsHasNoEffect(t *testing.T) {
 		check.Is(t, "the first ID", n.nextID("order"), "1")
 	})
 }
+
+func TestANewCallerTokenWorksOnAnotherNodeAtOnce(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		cfg := memnode.Config(n.store)
+		cfg.Name, cfg.Witness = "b", true
+		other, _ := memnode.Start(t, cfg)
+		draw := func(token string) error {
+			return other.Catalog.Draw(t.Context(), biz.Request{Code: "order", Count: 1, Token: token}, new(service.Batch))
+		}
+		n.create("order", biz.Fields{Tokens: &[]string{"old"}})
+		check.OK(t, draw("old"))
+		n.update("order", biz.Fields{Tokens: &[]string{"new"}})
+		check.OK(t, draw("new"))
+		check.Fails(t, "the replaced token", draw("old"), service.ErrUnauthorized)
+	})
+}

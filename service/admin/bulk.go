@@ -21,8 +21,15 @@ type refusedChange struct{ code, detail string }
 
 func (r *refusedChange) Error() string { return r.detail }
 
+// rowGuard may refuse a row as it is locked. Its error is the whole change's.
+type rowGuard func(old dao.Biz, found bool) error
+
 // changeAll changes many bizs and raises some periods, all or none. It tells the witness of new bizs and of lifts.
 func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, periods []dao.Counter, progress func(done int)) error {
+	return a.changeAllIf(ctx, nil, changes, periods, progress)
+}
+
+func (a *Admin) changeAllIf(ctx context.Context, guard rowGuard, changes map[string]biz.Change, periods []dao.Counter, progress func(done int)) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -42,6 +49,11 @@ func (a *Admin) changeAll(ctx context.Context, changes map[string]biz.Change, pe
 		done++
 		if done%service.PageSize == 0 || done == len(codes) {
 			progress(done)
+		}
+		if guard != nil {
+			if err := guard(old, found); err != nil {
+				return old, err
+			}
 		}
 		next, err := biz.Apply(old, found, changes[old.Code], in)
 		if err != nil {

@@ -3,9 +3,10 @@ package admin
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
+	"hash"
 	"slices"
 	"strings"
 
@@ -22,67 +23,106 @@ type Progress func(phase string, done, total int)
 // importer is one import.
 type importer struct {
 	*Admin
-	rows        map[string]*biz.Row
-	periods     map[string][]*biz.Row
-	parents     map[string]*dao.Biz // the bizs with series, as the file will leave them
-	errs        biz.LineErrors
-	report      Report
-	changes     map[string]biz.Change
-	raised      []dao.Counter
-	lifts       map[string]dao.PeriodLift // by code, one of the periods that the file names
-	repeated    witnessNews               // the lifts that the table has already, perhaps from an import that the witness missed
-	newSeries   int64
-	halts       []string // the bizs that the file halts or resumes
-	resumable   string   // a halted biz whose series the file lifts
-	exported    int      // the series of such bizs that it does not lift
-	oldStarts   int      // the lines whose max_id is a start of an earlier period
-	stillHalted int      // those that a recovery has halted
+	rows      map[string]*biz.Row
+	periods   map[string][]*biz.Row
+	parents   map[string]*dao.Biz // the bizs with series, as the file will leave them
+	errs      biz.LineErrors
+	report    Report
+	outcome   hash.Hash // of all that the report promises
+	changes   map[string]biz.Change
+	checked   map[string]state // what each of those was checked against
+	raised    []dao.Counter
+	lifts     map[string]dao.PeriodLift // by code, one of the periods that the file names
+	repeated  witnessNews               // the lifts that the table has already, perhaps from an import that the witness missed
+	newSeries int64
+	newLedger bool
+	halts     []string // the bizs that the file halts or resumes
+
+	// These are for the notes.
+	resumable    string // a halted biz whose series the file lifts
+	exported     int    // the series of such bizs that it does not lift
+	oldStarts    int    // the lines whose max_id is a start of an earlier period
+	stillHalted  int    // those that a recovery has halted
+	keptCeilings int    // those with an empty cell for a ceiling that stays
+}
+
+// state changes with each admin change of a row, and with no reservation.
+type state struct {
+	found      bool
+	generation int64
 }
 
 // Import creates and changes bizs, all or none.
 func (a *Admin) Import(ctx context.Context, rows []biz.Row, dryRun bool, progress Progress) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, BulkTimeout)
 	defer cancel()
-	im := importer{Admin: a, rows: map[string]*biz.Row{}, periods: map[string][]*biz.Row{}, changes: map[string]biz.Change{}, parents: map[string]*dao.Biz{}}
-	im.lifts = map[string]dao.PeriodLift{}
+	im, err := a.plan(ctx, rows, progress)
+	if err != nil || dryRun {
+		return im.report, err
+	}
+	return im.apply(ctx, nil, progress)
+}
+
+// ImportAsPreviewed is Import, unless that would do anything but what the Report with this Preview showed.
+func (a *Admin) ImportAsPreviewed(ctx context.Context, rows []biz.Row, preview string, progress Progress) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, BulkTimeout)
+	defer cancel()
+	stale := service.Fail(service.ErrChanged, "nothing was imported: a biz or the file has changed since the preview; make a new dry run")
+	im, err := a.plan(ctx, rows, progress)
+	if err != nil {
+		return Report{}, err
+	}
+	if im.report.Preview != preview {
+		return Report{}, stale
+	}
+	return im.apply(ctx, func(old dao.Biz, found bool) error {
+		if im.checked[old.Code] != (state{found, old.Generation}) {
+			return stale
+		}
+		return nil
+	}, progress)
+}
+
+// plan works out, without locking, what an import would do.
+func (a *Admin) plan(ctx context.Context, rows []biz.Row, progress Progress) (*importer, error) {
+	im := &importer{
+		Admin: a, outcome: sha256.New(), rows: map[string]*biz.Row{}, periods: map[string][]*biz.Row{}, parents: map[string]*dao.Biz{},
+		changes: map[string]biz.Change{}, checked: map[string]state{}, lifts: map[string]dao.PeriodLift{},
+	}
+	ctx = dao.WithPeriodLifts(ctx, im.lifts)
 	codes, done := im.index(rows), 0
 	slices.SortStableFunc(codes, func(a, b string) int { return cmp.Compare(im.turn(a), im.turn(b)) })
 	for chunk := range slices.Chunk(codes, service.PageSize) {
 		if err := im.check(ctx, chunk); err != nil {
-			return Report{}, err
+			return im, err
 		}
 		done += len(chunk)
 		progress("check", done, len(codes))
 	}
-	if im.stillHalted > 0 {
-		im.note("Bizs that a recovery has halted stay halted: %d. Resume each with `%s`.", im.stillHalted, biz.ResumeCommand("CODE"))
+	im.finishReport()
+	return im, cmp.Or(im.errs.Err(), a.roomForSeries(im.newSeries))
+}
+
+// apply writes the plan. guard, unless nil, may refuse each row as it is locked.
+func (im *importer) apply(ctx context.Context, guard rowGuard, progress Progress) (Report, error) {
+	if err := im.prepareLedger(ctx, biz.Fields{Ledger: &im.newLedger}); err != nil {
+		return Report{}, err
 	}
-	if im.oldStarts > 0 {
-		im.note("Bizs whose max_id is where an earlier period started, and is ignored: %d. To lift the present period, use a period row.", im.oldStarts)
-	}
-	if im.exported > 0 {
-		im.note("Series of a halted biz that do not count as lifted, since an export may be too old: %d. Use a file with no parent column.", im.exported)
-	}
-	if im.resumable != "" {
-		im.note("Once its series are lifted, resume the biz with `idmint biz lift %s --resume`.", im.resumable)
-	}
-	if err := cmp.Or(im.errs.Err(), a.roomForSeries(im.newSeries)); err != nil || dryRun {
-		return im.report, err
-	}
-	err := a.changeAll(dao.WithPeriodLifts(ctx, im.lifts), im.changes, im.raised, func(done int) { progress("write", done, len(im.changes)) })
+	written := func(done int) { progress("write", done, len(im.changes)) }
+	err := im.changeAllIf(dao.WithPeriodLifts(ctx, im.lifts), guard, im.changes, im.raised, written)
 	if refused, ok := errors.AsType[*refusedChange](err); ok {
 		err = biz.LineErrors{{Line: im.rows[refused.code].Line, Detail: refused.detail}}.Err()
 	}
 	if err == nil {
-		err = a.tellWitness(ctx, im.repeated)
+		err = im.tellWitness(ctx, im.repeated)
 	}
 	if err != nil {
 		return Report{}, err
 	}
-	for _, k := range a.spreadHalts(ctx, im.halts) {
+	for _, k := range im.spreadHalts(ctx, im.halts) {
 		im.note("The halts did not reach stripe %d. Nodes obey them within five seconds if they reach stripe 0.", k)
 	}
-	a.log.Info("bizs imported", zap.Int("created", im.report.Created), zap.Int("updated", im.report.Updated))
+	im.log.Info("bizs imported", zap.Int("created", im.report.Created), zap.Int("updated", im.report.Updated))
 	return im.report, nil
 }
 
@@ -147,94 +187,4 @@ func (im *importer) under(code string, stored map[string]dao.Biz) *dao.Biz {
 		}
 	}
 	return nil
-}
-
-// check works out, without locking, what would happen to some bizs.
-func (im *importer) check(ctx context.Context, codes []string) error {
-	stored, err := im.withPrefixes(ctx, codes...)
-	if err != nil {
-		return err
-	}
-	pins, err := im.pins(ctx, codes, stored)
-	if err != nil {
-		return err
-	}
-	present, err := im.PresentPeriods(ctx, slices.Collect(maps.Values(stored))...)
-	if err != nil {
-		return err
-	}
-	for _, code := range codes {
-		old, found := stored[code]
-		old.Code = code
-		halted := im.lifted(code, stored)
-		line := biz.Import{Row: im.rows[code], Pinned: pins[code], Under: im.under(code, stored), HasPeriods: len(im.periods[code]) > 0, IsCure: halted != nil}
-		change := beforeResume(line, halted)
-		next, err := biz.Apply(old, found, change, im.inputs(ctx))
-		if err != nil {
-			im.errs.Add(im.rows[code].Line, service.Detail(err))
-			continue
-		}
-		lifted, err := im.checkPeriods(ctx, next, found)
-		if err != nil {
-			return err
-		}
-		if count, is := present[code]; is && im.MaxID(next) > im.MaxID(old) {
-			im.lifts[code], lifted = dao.PeriodLift{Period: count.Period, From: max(count.MaxID, im.MaxID(old)), To: im.MaxID(next)}, true
-		}
-		if biz.HasSeries(next) {
-			im.parents[code] = new(next)
-		}
-		if next != old {
-			im.changes[code] = change
-		}
-		if found && im.rows[code].MaxID != nil && next.MaxID == old.MaxID && *im.rows[code].MaxID > 0 {
-			im.repeated.add(im.cfg.Table, old)
-		}
-		if next.Parent != old.Parent {
-			im.newSeries++
-		}
-		if found && next.Halted != old.Halted {
-			im.halts = append(im.halts, code)
-		}
-		if biz.Unrecovered(next) {
-			im.stillHalted++
-		}
-		if given := im.rows[code].MaxID; next.Pattern != "" && given != nil && *given > im.MaxID(next) {
-			im.oldStarts++
-		}
-		im.count(old, next, found && !old.Deleted, lifted)
-	}
-	return nil
-}
-
-// lifted is the halted parent whose resume a line counts towards, or nil. A line that names its parent is from an export or
-// a list, which may be older than the loss (rule R3).
-func (im *importer) lifted(code string, stored map[string]dao.Biz) *dao.Biz {
-	parent := haltedParent(code, stored)
-	if parent == nil || im.rows[code].MaxID == nil {
-		return nil
-	}
-	if im.rows[code].Parent != "" {
-		im.exported++
-		return nil
-	}
-	im.resumable = parent.Code
-	return parent
-}
-
-// pins asks the witness for the output of each biz that the table has no definition of.
-func (im *importer) pins(ctx context.Context, codes []string, stored map[string]dao.Biz) (map[string]string, error) {
-	if im.cfg.Witness == nil {
-		return nil, nil
-	}
-	undefined := slices.DeleteFunc(slices.Clone(codes), func(code string) bool {
-		row, found := stored[code]
-		return found && !biz.UnknownOutput(row)
-	})
-	hashes, err := im.cfg.Witness.OutputsOf(ctx, undefined...)
-	pins := make(map[string]string, len(hashes))
-	for i, hash := range hashes {
-		pins[undefined[i]] = hash
-	}
-	return pins, err
 }

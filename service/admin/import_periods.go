@@ -11,35 +11,62 @@ import (
 	"github.com/idmint/idmint/service/biz"
 )
 
-// checkPeriods reports whether the file raises a period of a biz.
-func (im *importer) checkPeriods(ctx context.Context, parent dao.Biz, found bool) (lifted bool, err error) {
-	rows := im.periods[parent.Code]
+// periodLifts is what the file says of a biz's periods, without the counts that they have passed, if no node holds a number that is said to be taken.
+func (im *importer) periodLifts(ctx context.Context, e effect) (lifts []dao.PeriodLift, err error) {
+	old := e.old
+	rows := im.periods[old.Code]
 	if len(rows) == 0 {
-		return false, nil
+		return nil, nil
 	}
-	output, stored := biz.NewOutput(parent.Output), map[string]int64{}
-	if found {
-		stored, err = im.storedPeriods(ctx, parent.Code, rows)
+	var counts map[string]int64
+	if e.found {
+		counts, err = im.storedPeriods(ctx, old.Code, rows)
 		if err != nil {
-			return false, service.Unavailable("the database", err)
+			return nil, service.Unavailable("the database", err)
 		}
 	}
+	output := biz.NewOutput(old.Output)
+	floor := output.FloorOf(old)
 	for _, row := range rows {
-		switch {
-		case output.Pattern == nil || !output.Pattern.IsKey(row.Period):
-			im.errs.Add(row.Line, fmt.Sprintf("%.40q is not a period of biz %q; has a spreadsheet dropped a leading zero?", row.Period, parent.Code))
-			continue
-		case row.MaxID == nil || *row.MaxID < 0:
+		if row.MaxID == nil || *row.MaxID < 0 {
 			im.errs.Add(row.Line, "a period needs a max_id of 0 or more")
 			continue
 		}
-		// A period that is high enough is written too, since a node may be about to give numbers back (rule S4).
-		im.raised = append(im.raised, dao.Counter{Code: parent.Code, Period: row.Period, MaxID: *row.MaxID})
-		if raises := *row.MaxID > stored[row.Period]; raises || !lifted {
-			im.lifts[parent.Code], lifted = dao.PeriodLift{Period: row.Period, From: stored[row.Period], To: *row.MaxID}, raises
+		count := counts[row.Period]
+		if output.Pattern != nil && output.Pattern.IsKey(row.Period) {
+			count = max(count, floor.In(output.Order(row.Period)))
+		}
+		isPassed := e.isSound && *row.MaxID <= count
+		switch {
+		case isPassed && im.isOwn(old.Code, row):
+		case isPassed && e.strict:
+			im.repeated.addPeriods([]dao.Counter{{Code: old.Code, Period: row.Period, MaxID: min(*row.MaxID, counts[row.Period])}})
+		default:
+			lifts = append(lifts, dao.PeriodLift{Period: row.Period, From: count, To: *row.MaxID})
 		}
 	}
-	return lifted, nil
+	return lifts, nil
+}
+
+// takePeriods checks a biz's periods against its pattern, and adds them to the write.
+func (im *importer) takePeriods(e effect) {
+	code := e.next.Code
+	if len(im.periods[code]) == 0 {
+		return
+	}
+	pattern := biz.NewOutput(e.next.Output).Pattern
+	for _, row := range im.periods[code] {
+		if pattern == nil || !pattern.IsKey(row.Period) {
+			im.errs.Add(row.Line, fmt.Sprintf("%.40q is not a period of biz %q; has a spreadsheet dropped a leading zero?", row.Period, code))
+		}
+	}
+	for _, lift := range e.periods {
+		// A period that is high enough is written too, since a node may be about to give numbers back (rule S4).
+		im.raised = append(im.raised, dao.Counter{Code: code, Period: lift.Period, MaxID: lift.To})
+		if shown := im.lifts[code]; lift.To > lift.From || shown.To <= shown.From {
+			im.lifts[code] = lift
+		}
+	}
 }
 
 // storedPeriods reads a biz's periods from the first to the last that some rows name.

@@ -109,3 +109,19 @@ func TestAnExportOfARestoredDatabaseHasTheWitnessesTop(t *testing.T) {
 		check.Is(t, "the export", n.export(""), "[order=50000]")
 	})
 }
+
+func TestAPreviewHoldsUntilTheRowsAreLocked(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("order", from(0))
+		rows := []biz.Row{{Code: "order", Fields: biz.Fields{Step: new(int64(7))}}}
+		shown, err := n.importRows(true, rows...)
+		check.OK(t, err)
+		_, err = n.Admin.ImportAsPreviewed(t.Context(), rows, shown.Preview, func(phase string, _, _ int) {
+			if phase == "check" {
+				check.OK(t, n.Admin.Delete(t.Context(), "order"))
+			}
+		})
+		check.Fails(t, "the import", err, service.ErrChanged)
+		n.refuses("order", service.ErrUnknownBiz)
+	})
+}

@@ -188,6 +188,9 @@ func joinTokens(tokens []string, hashed bool) (string, error) {
 		if token == "" || len(token) > 255 || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return "", service.Invalid("token number %d must be 1 to 255 printable ASCII characters, with no space", i+1)
 		}
+		if !hashed && strings.Contains(token, ",") {
+			return "", service.Invalid("token number %d has a comma, which separates tokens in a form or a flag; give each token by itself", i+1)
+		}
 		hashes[i] = token
 		if !hashed {
 			hashes[i] = dao.HashToken(token)

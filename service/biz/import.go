@@ -13,6 +13,8 @@ type Row struct {
 	Fields
 	HasTokens    bool   // the biz has tokens where it comes from, whether or not Fields has them
 	KeyCheck     string // stands for the opaque key that it has there
+	CountCheck   string // stands for the MaxID, and the deployment that has exported it
+	EmptyCeiling bool   // the file has a cell for the ceiling, with nothing in it
 	NullMaxID    bool   // the file says NULL, which is not the same as leaving it out
 	LacksPeriods bool   // the file is a listing of bizs alone, and not an export
 }

@@ -113,6 +113,7 @@ func (c *Catalog) DrawStep(ctx context.Context, r biz.Request, most int64, batch
 // Check says why a request would be refused, and draws nothing.
 func (c *Catalog) Check(ctx context.Context, r biz.Request) error {
 	if e := c.known(r.Code); e != nil && len(e.held()) > 0 {
+		c.followTokens(ctx, e, r)
 		return c.admit(r, &e.biz.View().Row)
 	}
 	row, err := c.Peek(ctx, r)
@@ -141,6 +142,7 @@ func (c *Catalog) Peek(ctx context.Context, r biz.Request) (dao.Biz, error) {
 // Definition is Peek for a caller that needs no count, so that it can be answered from memory.
 func (c *Catalog) Definition(ctx context.Context, r biz.Request) (dao.Biz, error) {
 	if e := c.known(r.Code); e != nil {
+		c.followTokens(ctx, e, r)
 		if row := e.biz.View().Row; !row.Deleted {
 			return row, c.admit(r, &row)
 		}
@@ -205,6 +207,7 @@ func (c *Catalog) find(ctx context.Context, r biz.Request) (*entry, error) {
 	}
 	e := c.known(code)
 	if e != nil && !e.mayHaveChangedKind() {
+		c.followTokens(ctx, e, r)
 		return e, nil
 	}
 	found, err := c.lookUp(ctx, r)

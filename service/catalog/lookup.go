@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/idmint/idmint/dao"
@@ -22,9 +23,10 @@ const (
 )
 
 type lookups struct {
-	wake chan struct{}
-	mu   sync.Mutex
-	next *round // nil if no one waits
+	wake    chan struct{}
+	mu      sync.Mutex
+	next    *round      // nil if no one waits
+	doubted atomic.Bool // a token that may be wrong has asked for a round, which then counts as a miss
 }
 
 // round is one read of the database. Its results may be read once done is closed.
@@ -131,7 +133,7 @@ func (c *Catalog) serveLookups(ctx context.Context) {
 		}
 		r.err = err
 		close(r.done)
-		if r.missed() {
+		if c.lookups.doubted.Swap(false) || r.missed() {
 			_ = service.Sleep(ctx, missPause)
 		}
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"hash/crc32"
 	"maps"
@@ -103,11 +102,18 @@ func (c *Cluster) Run(ctx context.Context) {
 
 // Stop tells the other nodes that this one has stopped on purpose. Call it after Run has returned.
 func (c *Cluster) Stop(ctx context.Context) {
+	if !c.reported {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
-	if c.reported {
-		_ = c.write(ctx, report{Format: format, MinReader: 1, Version: c.cfg.Version, Time: c.Now(), Stopped: true, Witness: c.cfg.Witness})
+	last := report{Format: format, MinReader: 1, Version: c.cfg.Version, Time: c.Now(), Stopped: true, Witness: c.cfg.Witness}
+	reading, cancelReading := context.WithTimeout(ctx, readPatience/4) // the write matters more
+	defer cancelReading()
+	if _, err := c.read(reading); err == nil {
+		_, last.Among = c.Place()
 	}
+	_ = c.write(ctx, last)
 }
 
 // outage spares a database that is down all but its probe (rule B3). A node that is unverified may be on a copy of the
@@ -121,7 +127,7 @@ func (c *Cluster) outage() error {
 }
 
 func (c *Cluster) write(ctx context.Context, r report) error {
-	text, err := json.Marshal(r)
+	text, err := r.encode()
 	if err := cmp.Or(err, c.outage()); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,17 +64,38 @@ func (s *reportStore) DeleteReport(_ context.Context, key string) error {
 	return nil
 }
 
+// brokenTable fails reservations while it is down.
+type brokenTable struct {
+	dao.Sequences
+	down atomic.Bool
+}
+
+func (b *brokenTable) SwapMaxID(ctx context.Context, fence string, old dao.Counter, maxID int64, hint dao.Hint) error {
+	if b.down.Load() {
+		return errors.New("connection refused")
+	}
+	return b.Sequences.SwapMaxID(ctx, fence, old, maxID, hint)
+}
+
 // member is a node that reports.
 type member struct {
 	*cluster.Cluster
 	node    *node.Node
 	reports *reportStore
-	vanish  func() // stops it with no last report
+	table   *brokenTable
+	skewMS  *atomic.Int64 // moves its wall clock
+	vanish  func()        // stops it with no last report
 }
 
 func join(t *testing.T, name string, store *memstore.Store, reports *reportStore) member {
 	cfg := memnode.Config(store)
 	cfg.Name = name
+	table, skewMS, system := &brokenTable{Sequences: store}, new(atomic.Int64), cfg.Clock
+	cfg.Stores.Databases[0].Sequences = table
+	cfg.Clock = func() (int64, time.Duration) {
+		wall, monotonic := system()
+		return wall + skewMS.Load(), monotonic
+	}
 	n, stop := memnode.Start(t, cfg)
 	c := cluster.New(cluster.Config{
 		Name: name, Version: "test", Heartbeat: cfg.Worker.Heartbeat, LeaseTTL: cfg.Worker.LeaseTTL, Database: "mysql", Registry: "etcd",
@@ -86,7 +108,7 @@ func join(t *testing.T, name string, store *memstore.Store, reports *reportStore
 		stop()
 		synctest.Wait()
 	}
-	return member{c, n, reports, vanish}
+	return member{c, n, reports, table, skewMS, vanish}
 }
 
 func onTwoNodes(t *testing.T, test func(t *testing.T, a, b member)) {
@@ -210,7 +232,7 @@ func TestTheReportsOfKilledNodesDoNotHideLiveOnes(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		check.Is(t, "the nodes", len(a.View(t.Context(), access.Principal{}).Nodes), 52)
 		check.Has(t, a.summary(t), "0-killed-2499=down")
-		check.Has(t, a.summary(t), "b=up")
+		check.Has(t, a.summary(t), "b=serving")
 		index, count := b.Place()
 		check.Is(t, "b's place", fmt.Sprint(index, " of ", count), "1 of 2")
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/access"
+	"github.com/idmint/idmint/service/biz"
 )
 
 // soon is how near a ceiling is worth a warning.
@@ -19,9 +20,9 @@ type Outlook struct {
 	Soon    bool     `json:"soon"`
 }
 
-// Outlook takes a row that has just been read, perhaps with another ceiling. A node that does not report
-// the biz is taken to serve it at this node's rate.
-func (c *Cluster) Outlook(row dao.Biz) Outlook {
+// Outlook takes a row that has just been read, perhaps with another ceiling, and how far it has counted: with a pattern
+// in the present period, and with series in the fullest. A node that does not report the biz is taken to serve it at this node's rate.
+func (c *Cluster) Outlook(row dao.Biz, reserved int64) Outlook {
 	u := c.node.Catalog.Usage(row)
 	rate := 0.0
 	for _, n := range c.nodes(c.lastReading(), true, access.Principal{}) {
@@ -31,11 +32,15 @@ func (c *Cluster) Outlook(row dao.Biz) Outlook {
 			rate += u.Rate
 		}
 	}
-	if u.Ceiling == 0 || u.Series { // it has series; or a pattern, and this node has not counted in its period
-		return Outlook{Left: row.Ceiling, Rate: rate}
+	limit := min(row.Ceiling, biz.NewOutput(row.Output).Capacity)
+	if u.Ceiling == limit && u.Headroom > 0 { // this node may have counted further on another stripe
+		reserved = max(reserved, u.Ceiling-u.Headroom)
 	}
-	ceiling := Ceiling{Unreserved: u.Unreserved(), Renews: u.Renews.Seconds()}.at(rate)
-	o := Outlook{Left: u.Headroom, Rate: *finite(rate), Seconds: ceiling.Seconds}
-	o.Soon = orNever(o.Seconds) < soon.Seconds() || (u.Renews == 0 && u.IsNearCeiling())
+	u.Ceiling, u.Headroom = limit, max(limit-reserved, 0)
+	o := Outlook{Left: u.Headroom, Rate: *finite(rate)}
+	if !u.Series { // whose rate is not that of any one series
+		o.Seconds = Ceiling{Unreserved: u.Unreserved(), Renews: u.Renews.Seconds()}.at(rate).Seconds
+	}
+	o.Soon = o.Left == 0 || orNever(o.Seconds) < soon.Seconds() || (u.Renews == 0 && u.IsNearCeiling())
 	return o
 }

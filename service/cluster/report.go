@@ -5,7 +5,6 @@
 package cluster
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -20,13 +19,15 @@ import (
 // format is that of a report. Later ones only add fields, and a reader ignores a report whose min_reader is higher (rule A3).
 const format = 1
 
-// These bound a report, to about 50 KB on the worst day, and under 1 KB on most.
+// These bound a report. Each biz that is in use adds about 200 bytes.
 const (
+	maxBytes    = 50_000
 	maxAlarms   = 20
 	maxMessage  = 300 // characters
-	maxRefusing = 10
+	maxTroubled = 100
 	maxShortest = 5
 	maxCeilings = 10
+	maxUsages   = 50
 	// One of up to a hundred nodes reports a ceiling that all of them together would reach within a year.
 	farCeiling = 100 * 365 * 24 * time.Hour
 )
@@ -40,6 +41,7 @@ type report struct {
 	Overdue   int64  `json:"overdue"` // when the next one should have come
 	Expires   int64  `json:"expires"` // when the node counts as down
 	Stopped   bool   `json:"stopped,omitempty"`
+	Among     int    `json:"among,omitempty"`   // how many nodes ran when it stopped, with itself
 	Witness   bool   `json:"witness,omitempty"` // it writes one
 	// Episode names one spell of a clock that is not trusted, so that an order to accept it cannot apply to a later one.
 	Episode string `json:"episode,omitempty"`
@@ -50,6 +52,13 @@ type report struct {
 	Redis     bool       `json:"redis,omitempty"` // it uses one
 	Alarms    []Alarm    `json:"alarms,omitempty"`
 	Bizs      []Biz      `json:"bizs,omitempty"`
+	// Usages is those of the busiest bizs. It is nil in a report of version 1.0.0.
+	Usages []status.Summary `json:"usages"`
+
+	// What the lists leave out. MoreBizs counts only those that are not simply served.
+	MoreAlarms map[alarm.Kind]int `json:"more_alarms,omitempty"`
+	MoreBizs   int                `json:"more_bizs,omitempty"`
+	MoreUsages bool               `json:"more_usages,omitempty"`
 }
 
 // Generator is how segments, or snowflake, stand on a node.
@@ -64,6 +73,13 @@ type Generator struct {
 type Clock struct {
 	Tier         string `json:"tier,omitempty"` // empty if snowflake is off
 	DifferenceMS int64  `json:"difference_ms"`  // ahead of the database's
+}
+
+// wrongClock is the difference from which a clock is a finding. A node's own checks compare it only with its past and its peers.
+const wrongClock = 5 * time.Second
+
+func (c Clock) isWrong() bool {
+	return max(c.DifferenceMS, -c.DifferenceMS) > wrongClock.Milliseconds()
 }
 
 // Alarm is an alarm.Alarm, without what its place says.
@@ -119,14 +135,17 @@ func (c *Cluster) describe() report {
 	r := report{
 		Format: format, MinReader: 1, Version: c.cfg.Version, Time: now, Witness: c.cfg.Witness, Redis: c.cfg.Redis, Clock: Clock{DifferenceMS: wall - now},
 		Overdue: now + min(c.cfg.Heartbeat+grace, c.cfg.LeaseTTL).Milliseconds(), Expires: now + c.cfg.LeaseTTL.Milliseconds(),
-		Alarms: shortAlarms(c.node.Alarms.Active()),
 	}
+	r.Alarms, r.MoreAlarms = shortAlarms(c.node.Alarms.Active())
 	var issued counts
 	if c.node.Status != nil {
 		survey := c.node.Status.Survey()
 		issued.segment = survey.Issued
 		r.Segment = &Generator{Serving: c.node.SegmentHealth().Serving}
-		r.Bizs = worstBizs(append(survey.Usages, survey.Unseen...))
+		usages := slices.Concat(survey.Usages, survey.Unseen)
+		r.Bizs, r.MoreBizs = worstBizs(usages)
+		r.Usages, r.MoreUsages = busiest(usages)
+		r.MoreUsages = r.MoreUsages || survey.Bizs > int64(len(survey.Usages))
 	}
 	if keeper := c.node.Keeper; keeper != nil {
 		s := keeper.Status()
@@ -158,60 +177,9 @@ func (r report) has(kind alarm.Kind) bool {
 	return slices.ContainsFunc(r.Alarms, func(a Alarm) bool { return a.Kind == kind })
 }
 
-// shortAlarms keeps the gravest.
-func shortAlarms(all []alarm.Alarm) (kept []Alarm) {
-	slices.SortStableFunc(all, func(a, b alarm.Alarm) int { return cmp.Compare(gravity(Cause(a.Kind)), gravity(Cause(b.Kind))) })
-	ofKind := map[alarm.Kind]int{}
-	for _, a := range all {
-		ofKind[a.Kind]++
-		if len(kept) < maxAlarms && ofKind[a.Kind] <= maxAlarms/4 {
-			kept = append(kept, Alarm{a.Kind, a.Biz, fmt.Sprintf("%.*s", maxMessage, a.Message), a.Time})
-		}
-	}
-	return kept
-}
-
-// worstBizs picks those that refuse callers, those that would run dry first, and those nearest to their ceilings.
-func worstBizs(usages []status.Usage) (bizs []Biz) {
-	picked := map[string]bool{}
-	pick := func(most int, measure func(status.Usage) float64) {
-		slices.SortStableFunc(usages, func(a, b status.Usage) int { return cmp.Compare(measure(a), measure(b)) })
-		for _, u := range usages[:min(len(usages), most)] {
-			if !math.IsInf(measure(u), 1) && !picked[u.Code] {
-				picked[u.Code], bizs = true, append(bizs, bizOf(u))
-			}
-		}
-	}
-	only := func(wanted bool, measure float64) float64 {
-		if wanted {
-			return measure
-		}
-		return math.Inf(1)
-	}
-	pick(maxRefusing, func(u status.Usage) float64 { return only(u.State.Refuses(), -float64(u.Refused)) })
-	pick(maxShortest, func(u status.Usage) float64 {
-		return only(u.Buffers && !u.State.Refuses(), u.SecondsLeft())
-	})
-	pick(maxCeilings, func(u status.Usage) float64 {
-		return only(u.SecondsToCeiling() < farCeiling.Seconds(), u.SecondsToCeiling())
-	})
-	return bizs
-}
-
-func bizOf(u status.Usage) Biz {
-	b := Biz{Code: u.Code, State: u.State, Rate: *finite(u.Rate), Refused: u.Refused, Opaque: u.Opaque}
-	if u.Buffers {
-		b.Seconds = finite(u.SecondsLeft())
-	}
-	if u.SecondsToCeiling() < farCeiling.Seconds() {
-		b.Ceiling = &Ceiling{Unreserved: math.Floor(u.Unreserved()), Held: float64(u.Left()), Renews: math.Ceil(u.Renews.Seconds())}
-	}
-	return b
-}
-
 // gist is the part of a report whose change the other nodes should hear of at once.
 func (r report) gist() string {
-	gist := []string{string(r.state()), r.Episode}
+	gist := []string{string(r.state()), r.Episode, fmt.Sprint(len(r.Usages), r.Clock.isWrong())}
 	for _, a := range r.Alarms {
 		gist = append(gist, string(a.Kind)+" "+a.Biz)
 	}

@@ -39,6 +39,8 @@ type View struct {
 	Stores   []Store   `json:"stores"`
 	Nodes    []Node    `json:"nodes"`
 	Bizs     []Biz     `json:"bizs"` // the worst first
+	// MoreBizs is how many that are not simply served are left out of Bizs, at least.
+	MoreBizs int `json:"more_bizs,omitempty"`
 }
 
 // Node is one node. Of one that is down, stopped or unknown, only the first fields are known.
@@ -54,7 +56,12 @@ type Node struct {
 	Alarms    []Alarm    `json:"alarms"`
 	Bizs      []Biz      `json:"bizs"`
 
-	redis bool
+	// MoreBizs is how many that are not simply served its report leaves out, at least.
+	MoreBizs int `json:"more_bizs,omitempty"`
+
+	redis      bool
+	among      int
+	moreAlarms map[alarm.Kind]int
 }
 
 func (n Node) visible() bool { return n.Clock != nil }
@@ -83,24 +90,48 @@ func (r report) freshAt(now int64) bool {
 
 // View reads the registry. If that fails, the nodes that it last showed are unknown.
 func (c *Cluster) View(ctx context.Context, to access.Principal) View {
+	got, err := c.readOrRecall(ctx)
+	view := View{Node: c.cfg.Name, Time: clock.Format(c.Now()), Nodes: c.nodes(got, err == nil, to)}
+	view.Bizs, view.Stores = gather(view.Nodes), c.stores(view.Nodes, err)
+	view.MoreBizs = view.bizsLeftOut()
+	view.judge(unreadable(err), c.cfg.Registry == c.cfg.Database)
+	return view
+}
+
+// bizsLeftOut goes by the node that has most, since the others may leave out the same ones.
+func (v *View) bizsLeftOut() int {
+	count := func(bizs []Biz) (troubled int) {
+		for _, b := range bizs {
+			if isTroubled(b.State, b.Refused) {
+				troubled++
+			}
+		}
+		return troubled
+	}
+	most := 0
+	for _, n := range v.Nodes {
+		most = max(most, count(n.Bizs)+n.MoreBizs)
+	}
+	return max(most-count(v.Bizs), 0)
+}
+
+// readOrRecall gives the last reading if the registry does not answer soon.
+func (c *Cluster) readOrRecall(ctx context.Context) (reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	got, err := c.read(ctx)
-	if err != nil {
-		last := c.lastReading()
-		maps.Copy(last.workers, got.workers)
-		got = last
+	if err == nil {
+		return got, nil
 	}
-	view := View{Node: c.cfg.Name, Time: clock.Format(c.Now()), Nodes: c.nodes(got, err == nil, to)}
-	view.Bizs, view.Stores = gather(view.Nodes), c.stores(view.Nodes, err)
-	view.judge(unreadable(err), c.cfg.Registry == c.cfg.Database)
-	return view
+	last := c.lastReading()
+	maps.Copy(last.workers, got.workers)
+	return last, err
 }
 
 func (c *Cluster) lastReading() reading {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	last := reading{reports: c.last.reports, workers: map[string]bool{}}
+	last := reading{reports: c.last.reports, workers: map[string]bool{}, at: c.last.at}
 	maps.Copy(last.workers, c.last.workers)
 	return last
 }
@@ -122,7 +153,7 @@ func (c *Cluster) nodes(got reading, current bool, to access.Principal) []Node {
 		case silent && got.workers[name] && (r.Stopped || now > r.Expires+grace.Milliseconds()): // an older version runs there now
 			n.Version = ""
 		case r.Stopped:
-			n.State = Stopped
+			n.State, n.among = Stopped, r.Among
 		case !current:
 		case silent:
 			n.State = Down
@@ -161,6 +192,9 @@ func (r report) node(name string, now int64, to access.Principal) Node {
 		return &copied
 	}
 	n.Segment, n.Snowflake = shown(r.Segment), shown(r.Snowflake)
+	if to.Prefix == "" { // and so are these counts
+		n.MoreBizs, n.moreAlarms = r.MoreBizs, r.MoreAlarms
+	}
 	for _, a := range r.Alarms {
 		if a.Biz == "" || to.Sees(a.Biz) {
 			n.Alarms = append(n.Alarms, a)
@@ -173,11 +207,6 @@ func (r report) node(name string, now int64, to access.Principal) Node {
 		}
 	}
 	return n
-}
-
-// badness orders the states of a biz, the worst first.
-func badness(s status.State) int {
-	return slices.Index([]status.State{status.Failing, status.Exhausted, status.Unsupported, status.Buffered, status.Halted, status.Serving}, s)
 }
 
 func orNever(seconds *float64) float64 { return *cmp.Or(seconds, new(math.Inf(1))) }
@@ -202,20 +231,22 @@ func gather(nodes []Node) []Biz {
 		bizs = append(bizs, b)
 	}
 	slices.SortFunc(bizs, func(a, b Biz) int {
-		return cmp.Or(cmp.Compare(badness(a.State), badness(b.State)), cmp.Compare(b.Refused, a.Refused),
+		return cmp.Or(cmp.Compare(a.State.Rank(), b.State.Rank()), cmp.Compare(b.Refused, a.Refused),
 			cmp.Compare(orNever(a.Seconds), orNever(b.Seconds)), cmp.Compare(a.Code, b.Code))
 	})
 	return bizs
 }
 
 func add(a, b Biz) Biz {
-	if badness(b.State) < badness(a.State) {
+	if b.State.Rank() < a.State.Rank() {
 		a, b = b, a
 	}
 	if a.State == b.State {
 		a.Nodes = append(a.Nodes, b.Nodes...)
 	}
-	a.Rate, a.Refused, a.Seconds = *finite(a.Rate + b.Rate), a.Refused+b.Refused, finite(min(orNever(a.Seconds), orNever(b.Seconds)))
+	a.Rate = *finite(a.Rate + b.Rate)
+	a.Refused = a.State.AddRefusals(a.Refused, b.Refused)
+	a.Seconds = finite(min(orNever(a.Seconds), orNever(b.Seconds)))
 	if a.Ceiling != nil && b.Ceiling != nil { // the node that reserved last knows best what is left
 		b.Ceiling = &Ceiling{Unreserved: min(a.Ceiling.Unreserved, b.Ceiling.Unreserved), Held: a.Ceiling.Held + b.Ceiling.Held, Renews: a.Ceiling.Renews}
 	}

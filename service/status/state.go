@@ -2,7 +2,9 @@ package status
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/idmint/idmint/dao"
@@ -26,9 +28,25 @@ const (
 // Refuses reports whether callers get errors that no one chose to give them.
 func (s State) Refuses() bool { return s == Failing || s == Exhausted || s == Unsupported }
 
-// stateOf is Serving for an error that is the caller's own.
+// Rank is lowest for the worst state.
+func (s State) Rank() int {
+	return slices.Index([]State{Failing, Exhausted, Unsupported, Buffered, Halted, Serving}, s)
+}
+
+// AddRefusals joins the counts of two nodes, of which the worse is in this state. A proxy or a client takes
+// a 503 to the next node, so the same request is in both counts.
+func (s State) AddRefusals(a, b int64) int64 {
+	if s == Exhausted || s == Halted {
+		return a + b
+	}
+	return max(a, b)
+}
+
+// stateOf is Serving for an error that is the caller's own, as when it has hung up.
 func stateOf(err error) State {
 	switch {
+	case errors.Is(err, context.Canceled):
+		return Serving
 	case errors.Is(err, service.ErrStoreUnavailable) || errors.Is(err, dao.ErrNoColumn) || errors.Is(err, service.ErrClockBehind):
 		return Failing
 	case errors.Is(err, service.ErrExhausted):
@@ -41,33 +59,31 @@ func stateOf(err error) State {
 	return Serving
 }
 
-// state goes by the row, the stores that its mode needs, and the latest request that was refused.
+// state goes by the row, by what callers were answered, and by the stores that its mode needs.
 func (t *Tracker) state(row dao.Biz, u Usage, has trouble) State {
 	if refusal := stateOf(cmp.Or(biz.Refusal(row), t.cfg.Modes.Refusal(row))); refusal != Serving {
 		return refusal
-	}
-	var refused State
-	if time.Since(has.last) < stillFresh {
-		refused = stateOf(has.cause)
 	}
 	failing := has.failure != nil
 	if row.Mode != dao.ModeSegment || row.Series || t.cfg.Stripes == 1 { // or another stripe takes over
 		failing = failing || t.cfg.Database().Problem != nil
 	}
+	// The numbers in memory may be too few for the callers' count, so a refusal outweighs them.
+	answered := stateOf(has.cause)
+	stillHolds := time.Since(has.last) < stillFresh || (failing && answered == Failing)
+	if answered.Refuses() && stillHolds {
+		return answered
+	}
 	sharedIsDown := t.cfg.Modes[row.Mode].SharedStoreIsDown
 	shared := sharedIsDown != nil // so there may be a range that this node cannot see
 	switch {
-	case refused == Unsupported:
-		return Unsupported
-	case u.Series && refused == Exhausted:
-		return Exhausted
-	case u.Series && failing && refused != Failing && u.Buffers:
+	case u.Series && failing && u.Buffers:
 		return Buffered
 	case u.Series && failing:
 		return Failing
 	case !u.Series && u.Left() == 0 && (has.exhausted != nil || (u.Ceiling > 0 && u.Headroom == 0 && !shared)):
 		return Exhausted
-	case shared && (sharedIsDown() || (failing && refused == Failing)):
+	case shared && sharedIsDown():
 		return Failing
 	case failing && (shared || u.Left() > 0):
 		return Buffered

@@ -135,13 +135,17 @@ func (t *troubles) age(returned, databaseIsUp bool) {
 		isOver := returned || (databaseIsUp && time.Since(next.failedAt) >= failureLife)
 		forgetsFailure := isOver && errors.Is(next.failure, service.ErrStoreUnavailable)
 		forgetsRefusal := next.requests > 0 && time.Since(next.last) > refusalLife
+		refusalIsPast := returned && stateOf(next.cause) == Failing
+		if refusalIsPast {
+			next.cause = nil
+		}
 		if forgetsFailure {
 			next.failure = nil
 		}
 		if forgetsRefusal {
 			next.refusal = refusal{}
 		}
-		if forgetsFailure || forgetsRefusal {
+		if forgetsFailure || forgetsRefusal || refusalIsPast {
 			t.store(m, next)
 		}
 	}

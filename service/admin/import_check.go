@@ -1,0 +1,202 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
+)
+
+// stored is what the stores have on some lines of a file, by code.
+type stored struct {
+	rows    map[string]dao.Biz
+	pins    map[string]string
+	present map[string]dao.Counter
+	tops    map[string]int64 // over all stripes, for the lines of this deployment's own export
+}
+
+// effect is what one line, with its periods, does to a row.
+type effect struct {
+	old, next      dao.Biz
+	found          bool
+	strict, halted bool // it is, or its biz is, so that no node holds numbers of it
+	isSound        bool // it is live, and neither it nor its biz awaits a lift after a loss
+	periods        []dao.PeriodLift
+	count          int64 // how far it had counted, in the present period if it has a pattern
+}
+
+func (e effect) exists() bool { return e.found && !e.old.Deleted }
+
+// changes leaves out the features, which follow from the rest, and which Leaf's and Tinyid's tables do not keep.
+func (e effect) changes() bool {
+	e.old.Features = e.next.Features
+	return e.old != e.next
+}
+
+// check works out, without locking, what would happen to some bizs.
+func (im *importer) check(ctx context.Context, codes []string) (err error) {
+	var s stored
+	s.rows, err = im.withPrefixes(ctx, codes...)
+	if err != nil {
+		return err
+	}
+	s.pins, err = im.pins(ctx, codes, s.rows)
+	if err != nil {
+		return err
+	}
+	s.present, err = im.PresentPeriods(ctx, slices.Collect(maps.Values(s.rows))...)
+	if err != nil {
+		return err
+	}
+	s.tops, err = im.ownTops(ctx, codes, s.rows)
+	if err != nil {
+		return err
+	}
+	for _, code := range codes {
+		if err := im.checkLine(ctx, code, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *importer) checkLine(ctx context.Context, code string, s stored) (err error) {
+	row, e := im.rows[code], im.before(code, s)
+	old := e.old
+	if top, isOwn := s.tops[code]; isOwn && e.isSound && *row.MaxID <= top {
+		row = new(*row)
+		row.MaxID = nil
+	}
+	e.periods, err = im.periodLifts(ctx, e)
+	if err != nil {
+		return err
+	}
+	halted := im.lifted(code, s.rows)
+	line := biz.Import{Row: row, Pinned: s.pins[code], Under: im.under(code, s.rows), HasPeriods: len(e.periods) > 0, IsCure: halted != nil}
+	change := beforeResume(line, halted)
+	next, err := biz.Apply(old, e.found, change, im.inputs(ctx))
+	if err != nil {
+		im.errs.Add(row.Line, service.Detail(err))
+		return nil
+	}
+	e.next = next
+	im.takePeriods(e)
+	if present, is := s.present[code]; is && im.MaxID(next) > im.MaxID(old) {
+		im.lifts[code] = dao.PeriodLift{Period: present.Period, From: e.count, To: im.MaxID(next)}
+	}
+	if e.changes() {
+		im.changes[code], im.checked[code] = change, state{e.found, old.Generation}
+	}
+	im.tally(e)
+	return im.describe(ctx, e)
+}
+
+// before is the effect of a line as far as the stores give it.
+func (im *importer) before(code string, s stored) effect {
+	old, found := s.rows[code]
+	old.Code = code
+	e := effect{old: old, found: found, count: max(im.MaxID(old), s.present[code].MaxID)}
+	definition := s.rows[cmp.Or(old.Parent, code)]
+	e.strict, e.halted = definition.Mode == dao.ModeStrict, old.Halted || definition.Halted
+	e.isSound = e.exists() && old.RewoundFrom == 0 && haltedParent(code, s.rows) == nil
+	return e
+}
+
+// tally keeps what the write, the later lines and the notes need to know of a line.
+func (im *importer) tally(e effect) {
+	row, old, next := im.rows[e.old.Code], e.old, e.next
+	if biz.HasSeries(next) {
+		im.parents[next.Code] = new(next)
+	}
+	if e.found && row.MaxID != nil && next.MaxID == old.MaxID && *row.MaxID > 0 {
+		im.repeated.add(im.cfg.Table, old)
+	}
+	if next.Ledger && !e.exists() {
+		im.newLedger = true
+	}
+	if next.Parent != old.Parent {
+		im.newSeries++
+	}
+	if e.found && next.Halted != old.Halted {
+		im.halts = append(im.halts, next.Code)
+	}
+	if biz.Unrecovered(next) {
+		im.stillHalted++
+	}
+	if next.Pattern != "" && row.MaxID != nil && *row.MaxID > im.MaxID(next) {
+		im.oldStarts++
+	}
+	if row.EmptyCeiling && row.Ceiling == nil && next.Ceiling != math.MaxInt64 {
+		im.keptCeilings++
+	}
+}
+
+// isOwn reports whether a line's max_id is one that this deployment has exported. Such a number says how far its
+// own nodes had reserved, and not that anyone else has used numbers, so the ranges that they hold stay good.
+func (im *importer) isOwn(code string, row *biz.Row) bool {
+	if row.MaxID == nil || row.CountCheck == "" {
+		return false
+	}
+	return row.CountCheck == biz.CountCheck(im.cfg.Guard.Deployment(), dao.Counter{Code: code, Period: row.Period, MaxID: *row.MaxID})
+}
+
+// ownTops leaves out a stripe that cannot be read, so that the line becomes a lift.
+func (im *importer) ownTops(ctx context.Context, codes []string, stored map[string]dao.Biz) (map[string]int64, error) {
+	var rows []dao.Biz
+	for _, code := range codes {
+		if row, found := stored[code]; found && im.isOwn(code, im.rows[code]) {
+			row.MaxID = im.MaxID(row)
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	stripes, err := im.otherStripes(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	err = service.Do(ctx, func(ctx context.Context) error { return raiseToTops(ctx, rows, stripes) })
+	tops := make(map[string]int64, len(rows))
+	for _, row := range rows {
+		tops[row.Code] = row.MaxID
+	}
+	return tops, service.Unavailable("the database", err)
+}
+
+// lifted is the halted parent whose resume a line counts towards, or nil. A line that names its parent is from an export or
+// a list, which may be older than the loss (rule R3).
+func (im *importer) lifted(code string, stored map[string]dao.Biz) *dao.Biz {
+	parent := haltedParent(code, stored)
+	if parent == nil || im.rows[code].MaxID == nil {
+		return nil
+	}
+	if im.rows[code].Parent != "" {
+		im.exported++
+		return nil
+	}
+	im.resumable = parent.Code
+	return parent
+}
+
+// pins asks the witness for the output of each biz that the table has no definition of.
+func (im *importer) pins(ctx context.Context, codes []string, stored map[string]dao.Biz) (map[string]string, error) {
+	if im.cfg.Witness == nil {
+		return nil, nil
+	}
+	undefined := slices.DeleteFunc(slices.Clone(codes), func(code string) bool {
+		row, found := stored[code]
+		return found && !biz.UnknownOutput(row)
+	})
+	hashes, err := im.cfg.Witness.OutputsOf(ctx, undefined...)
+	pins := make(map[string]string, len(hashes))
+	for i, hash := range hashes {
+		pins[undefined[i]] = hash
+	}
+	return pins, err
+}
