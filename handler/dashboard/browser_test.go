@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) { testnode.Main(m) }
 
-const confirm, dialogError = "dialog [name=confirm]", "dialog .error"
+const confirm, agree, dialogError = "dialog [name=confirm]", "#question [name=agree]", "dialog .error"
 
 func bizRow(code string) string { return fmt.Sprintf(".bizs [data-key=%q]", code) }
 
@@ -41,6 +41,14 @@ func TestDashboard(t *testing.T) {
 		{"a change that cannot be undone is confirmed", changes},
 		{"an import is checked first, and an export holds it", importAndExport},
 		{"a form guards against slips", slips},
+		{"a double click or a double Enter confirms nothing", doubleClicks},
+		{"a refusal is in the form's words, in both languages", refusals},
+		{"an import does only what was previewed", previewedImport},
+		{"series are listed, lifted and retired", series},
+		{"a ledger is read and saved", ledger},
+		{"team tokens are made and revoked", teamTokens},
+		{"the trail has pages, and deleted bizs", auditTrail},
+		{"a list that is cut says so", cutLists},
 		{"a slow save leaves the next dialog alone", slowSave},
 		{"a team sees its own bizs, and their history", asATeam},
 		{"any ID is decoded", decoding},
@@ -188,7 +196,8 @@ func importAndExport(t *testing.T, c browser.Chromium) {
 	p.Sees(dialogError, "Nothing was imported")
 
 	p.Choose("biz_code,max_id\norder,11000\nuser,5\n")
-	p.Sees("#outcome", "2\torder\tcreate\t\nmax_id 11000")
+	p.Sees("#outcome", "2\torder\tcreate")
+	p.Sees("#outcome", "max_id 11000")
 	n.Expect(404, "GET", "/admin/biz/order", "")
 	p.Eval(`(window.told = [], new MutationObserver((changes) => told.push(...changes.map((change) => change.oldValue)))
 		.observe(outcome, {subtree: true, characterDataOldValue: true}))`)
@@ -240,9 +249,16 @@ func decoding(t *testing.T, c browser.Chromium) {
 	decodes("id="+snowflake, n.Get("/snowflake/decode/"+snowflake).Field("time"))
 	decodes("11,001", "A plain number")
 	decodes("2.13646E+18", "A spreadsheet has rounded")
-	decodes("99999999999999999999", "a whole number from 0 to")
+	decodes("order_id="+snowflake+" status=500", snowflake+"\nKind\nSnowflake ID")
+	decodes(`{"level":"error","ulid":"01ARZ3NDEKTSV4RRFFQ69G5FAV","who":"cus_01h455vb4pex5vsknk084sn02q"}`, "2016-07-30T23:54:10.259Z")
+	p.Sees("#decoded section + section", "TypeID")
+	p.Shoot("decode")
+	decodes(n.Get("/snowflake/get?count=103").Body, "Not shown: 3 more")
+	decodes("nothing here", "Not an ID")
 	p.Fill("#decode-biz", "coupon")
 	decodes(n.Get("/segment/get/coupon").Field("id"), "4,711")
+	decodes("status=500 "+n.Get("/segment/get/coupon").Body, "4,712")
+	decodes("no coupon here", "Its IDs have 12 characters")
 }
 
 func hostileText(t *testing.T, c browser.Chromium) {
@@ -348,6 +364,13 @@ func onAPhone(t *testing.T, c browser.Chromium) {
 	p.Click("dialog [name=edit]")
 	fits("dialog", "More settings")
 	p.Press(kb.Escape)
+	p.Click("#import")
+	p.Choose("biz_code,pattern\norder,ORD{yyyyMMdd}-{seq:6}\n")
+	fits("#outcome", "order")
+	check.Is(t, "the lines of the code", p.Eval(`((range) => (range.selectNodeContents(document.querySelector(".changes td:nth-child(2)")),
+		range.getClientRects().length))(new Range())`), "1")
+	p.Shoot("phone-import")
+	p.Press(kb.Escape)
 	p.Click("#language")
 	fits("#biz-list", "管理")
 }
@@ -370,8 +393,7 @@ func duringAnOutage(t *testing.T, c browser.Chromium) {
 	p.Sees("#workers", "The registry cannot be read")
 	p.Lacks("#add")
 
-	n.Expect(200, "GET", "/segment/get/small?count=99", "")
-	n.Expect(503, "GET", "/segment/get/small", "")
+	n.Expect(503, "GET", "/segment/get/small?count=100", "")
 	p.Sees("#verdict .headline.bad", "Refused: small.")
 	p.Sees(".bizs tbody tr:first-child", "small\nfailing")
 

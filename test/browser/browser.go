@@ -179,6 +179,16 @@ func (p *Tab) Click(selector string) {
 	})
 }
 
+// ClickAgain is the second half of a double click, which lands on an element whether or not that is enabled.
+func (p *Tab) ClickAgain(selector string) {
+	p.t.Helper()
+	point := p.Eval(fmt.Sprintf(`((box) => (box.x + box.width / 2) + " " + (box.y + box.height / 2))(document.querySelector(%q).getBoundingClientRect())`, selector))
+	var x, y float64
+	_, err := fmt.Sscan(point, &x, &y)
+	testbed.Must(p.t, err)
+	p.Do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+}
+
 // Fill replaces the text of a field.
 func (p *Tab) Fill(selector, text string) {
 	p.t.Helper()

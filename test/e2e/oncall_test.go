@@ -119,9 +119,12 @@ func nodesFail(o *onCall) {
 	o.en.Click("dialog [name=confirm]")
 	o.c.until(flakes, 1, 200, "")
 
+	o.headline("accepted", "The clock differs from the database's on id-c.", "id-c 的时钟与数据库不一致。")
+
 	o.b.stop()
-	o.awaitNodes("serving stopped serving")
-	o.headline("stopped", "Nothing needs you", "无需处理")
+	o.c.stop()
+	o.awaitNodes("serving stopped stopped")
+	o.headline("stopped", "Most nodes are stopped: id-b, id-c. Callers are served.", "多数节点已停止：id-b, id-c。")
 }
 
 func redisFails(o *onCall) {
@@ -144,6 +147,7 @@ func databaseFails(o *onCall, proxy *testbed.Proxy) {
 	o.a.Create(`{"biz_code":"order","step":1000000,"auto_step":false,"description":"Orders"}`)
 	o.a.Create(`{"biz_code":"small","step":10,"max_step":10,"auto_step":false}`)
 	o.b.draw("/segment/get/small", 1)
+	o.en.Sees(row(".bizs", "small"), "9 in memory") // on another node than the one that is asked
 	start, drawn := time.Now(), int64(0)
 	steady := func() { // 1,000 IDs a second, however late this is called
 		due := max(time.Since(start).Milliseconds()-drawn, 1)
@@ -218,8 +222,11 @@ func TestANamedTokenComesAndGoesOnEveryNode(t *testing.T) {
 	becomes := func(status int) {
 		testbed.Eventually(t, "the peer", func() error { return b.Do("GET", "/admin/biz", "", "Authorization", "Bearer "+secret).Is(status, "") })
 	}
-	becomes(200)
 	b.remote("biz", "add", "pay.order", "--token", secret)
+	for _, token := range []string{"first", "second", "third"} { // a caller's token works on the peer at once too
+		a.Expect(200, "PATCH", "/admin/biz/pay.order", `{"tokens":["`+token+`"]}`)
+		b.Expect(200, "GET", "/segment/get/pay.order?token="+token, "")
+	}
 	check.Has(t, b.remote("token", "list"), "payments")
 	a.remote("token", "delete", "payments")
 	becomes(401)
@@ -233,5 +240,5 @@ func TestANamedTokenComesAndGoesOnEveryNode(t *testing.T) {
 	trail := strings.Split(a.remote("audit", "--biz", "pay.order"), "\n")
 	check.Has(t, trail[1], "lift")
 	check.Has(t, trail[1], "recover")
-	check.Has(t, trail[2], "payments")
+	check.Has(t, trail[5], "payments")
 }

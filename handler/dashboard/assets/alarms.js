@@ -2,15 +2,21 @@
 
 import { h, part, patch } from "./dom.js";
 import { isKey, t } from "./language.js";
+import { may } from "./role.js";
 import { badge } from "./widgets.js";
 
 /** @typedef {import("./types.js").Finding} Finding */
 
 const namesShown = 5;
 
-/** @param {string[]} all */
-export function names(all) {
-  return [...all.slice(0, namesShown), ...(all.length > namesShown ? ["…"] : [])].join(", ");
+/**
+ * @param {string[]} all
+ * @param {number} unnamed how many more there are, at least
+ */
+export function names(all, unnamed = 0) {
+  const shown = all.slice(0, namesShown).join(", ");
+  const count = Math.max(all.length - namesShown, 0) + unnamed;
+  return count ? t(unnamed ? "names.atLeast" : "names.more", { names: shown, count }) : shown;
 }
 
 /**
@@ -18,14 +24,28 @@ export function names(all) {
  * @param {Finding} finding
  */
 export function cause(finding) {
-  const key = `cause.${finding.cause}`;
-  return isKey(key) ? t(key, { nodes: names(finding.nodes), bizs: names(finding.bizs) }) : finding.summary;
+  const keys = [finding.nodes.length === 0 ? `cause.${finding.cause}.all` : "", `cause.${finding.cause}`];
+  const key = keys.find(isKey);
+  return key ? t(key, { nodes: names(finding.nodes), bizs: names(finding.bizs, finding.more_bizs) }) : finding.summary;
 }
+
+/**
+ * The buttons that some advice ends with, and who has them.
+ * @type {Record<string, {role: import("./types.js").Role, button: "forget" | "accept" | "resume"} | undefined>}
+ */
+const buttons = {
+  node_down: { role: "admin", button: "forget" },
+  nodes_stopped: { role: "admin", button: "forget" },
+  clock_offline: { role: "admin", button: "accept" },
+  biz_halted: { role: "editor", button: "resume" },
+};
 
 /** @param {Finding} finding */
 export function advice(finding) {
   const key = `advice.${finding.cause}`;
-  return t(isKey(key) ? key : "advice.other");
+  const text = t(isKey(key) ? key : "advice.other");
+  const step = buttons[finding.cause];
+  return step ? text + t("gap") + t(may(step.role) ? `step.${step.button}` : `step.${step.button}.other`) : text;
 }
 
 /** @param {Finding[]} findings */
@@ -43,7 +63,7 @@ function item(finding) {
   return h(
     "li",
     { "data-key": finding.cause },
-    h("div", {}, h("code", { class: finding.urgent ? "bad" : "warn" }, finding.cause), h("small", {}, finding.nodes.join(", "))),
+    h("div", {}, h("code", { class: finding.urgent ? "bad" : "warn" }, finding.cause), h("small", {}, names(finding.nodes))),
     h("div", {}, h("p", { class: "advice" }, cause(finding), t("gap"), advice(finding)), finding.detail && h("small", {}, finding.detail)),
   );
 }

@@ -1,11 +1,13 @@
 // Calls the node. The token lives in this tab's sessionStorage, and travels only in a header.
 
+import { h } from "./dom.js";
 import { t } from "./language.js";
 
 /** @typedef {import("./types.js").ProblemBody} ProblemBody */
 
 const stored = "idmint.token";
 const patienceMS = 10_000;
+const saveMS = 60_000;
 
 /** A refusal. Its status is 0 if there was no answer. */
 export class Problem extends Error {
@@ -65,6 +67,18 @@ export async function call(method, path, body) {
   } finally {
     clearTimeout(timer);
   }
+}
+
+/**
+ * Saves an answer as a file. A link could not carry the token, so the file is fetched first.
+ * @param {string} path
+ * @param {string} name
+ */
+export async function download(path, name) {
+  const response = await send(path);
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), saveMS);
 }
 
 /** @param {string} code */

@@ -16,7 +16,16 @@ export function showAttention(cluster) {
   const headings = [t("column.biz"), t("column.callers"), t("column.total"), t("column.lasts"), t("column.ceiling")];
   const rows = bizs.slice(0, mostRows).map((biz) => ({ key: biz.biz_code, cells: cells(biz) }));
   part("attention").hidden = bizs.length === 0;
-  patch(part("attention"), h("header", {}, h("h2", {}, t("attention")), h("small", {}, t("attention.note"))), table("attention", headings, rows));
+  const unreported = cluster?.more_bizs ?? 0;
+  const more = bizs.length - rows.length + unreported;
+  const isCut = cluster?.nodes.some(({ more_bizs }) => more_bizs);
+  const note = [more > 0 && t(isCut ? "attention.atLeast" : "attention.more", { count: exact(more) }), isCut && t("attention.cut")].filter(Boolean).join(t("gap"));
+  patch(
+    part("attention"),
+    h("header", {}, h("h2", {}, t("attention")), h("small", {}, t("attention.note"))),
+    table("attention", headings, rows),
+    note && h("small", {}, note),
+  );
 }
 
 /** @param {import("./types.js").ClusterBiz} biz */

@@ -9,6 +9,7 @@ import { importBizs } from "./import.js";
 import { t } from "./language.js";
 import { manageBiz } from "./manage.js";
 import { may } from "./role.js";
+import { pager } from "./widgets.js";
 
 /** @typedef {import("./types.js").Page} Page */
 /** @typedef {import("./types.js").LoadedPage} LoadedPage */
@@ -25,7 +26,7 @@ let trail = [""];
 let next = "";
 
 function pagePath() {
-  return `/admin/biz?${new URLSearchParams({ usage: "true", limit: String(pageSize), search, after: trail[trail.length - 1] })}`;
+  return `/admin/biz?${new URLSearchParams({ usage: "true", scope: "cluster", limit: String(pageSize), search, after: trail[trail.length - 1] })}`;
 }
 
 /** @returns {Promise<LoadedPage>} */
@@ -35,7 +36,7 @@ export async function loadPage() {
   // A biz whose code is the search comes first, though the list has it on a later page.
   let exact = page.items.find(({ biz_code }) => biz_code === code);
   if (code && first && !exact && page.next) {
-    exact = /** @type {import("./types.js").Biz | undefined} */ (await call("GET", `${bizPath(code)}?usage=true`).catch(() => undefined));
+    exact = /** @type {import("./types.js").Biz | undefined} */ (await call("GET", `${bizPath(code)}?usage=true&scope=cluster`).catch(() => undefined));
   }
   const others = page.items.filter((biz) => biz !== exact);
   return { ...page, items: exact?.usage && first ? [exact, ...others] : others, path };
@@ -79,7 +80,6 @@ export function showBizs(status, { value, problem }, worst) {
   part("bizs").hidden = !segment;
   part("changes").hidden = noList;
   part("add").hidden = part("import").hidden = !may("editor");
-  part("whose").textContent = t("bizs.whose", { node: noList || !value ? status.node : value.node });
   if (!segment) return;
   if (noList) patch(part("biz-list"), ...fromMemory(segment, worst, problem?.message));
   else if (value) patch(part("biz-list"), ...fromPage(value, worst));
@@ -94,17 +94,9 @@ function fromPage(page, worst) {
   next = page.path === pagePath() ? page.next : ""; // an earlier page stays until the wanted one comes
   const rows = page.items.map((biz) => ({ usage: biz.usage, biz }));
   const first = trail.length === 1;
-  // A disabled button would drop the focus on the last page.
-  const pager = h(
-    "nav",
-    { class: "pager", "aria-label": t("pages") },
-    h("span", { "aria-live": "polite" }, t("page", { page: trail.length })),
-    h("button", { name: "previous", "aria-disabled": String(first) }, t("previous")),
-    h("button", { name: "next", "aria-disabled": String(!page.next) }, t("next")),
-  );
   return [
     rows.length ? bizTable(rows, worst) : h("p", { class: "empty" }, t(search || !first ? "bizs.noMatch" : "bizs.none")),
-    (!first || Boolean(page.next)) && pager,
+    pager(trail.length, Boolean(page.next)),
   ];
 }
 
@@ -113,10 +105,11 @@ function fromPage(page, worst) {
  * @param {ClusterBiz[]} worst
  * @param {string} [detail] why there is no list
  */
-function fromMemory({ buffers }, worst, detail) {
+function fromMemory({ buffers, more_buffers }, worst, detail) {
   const rows = buffers.filter((usage) => usage.biz_code.toLowerCase().includes(search.toLowerCase())).map((usage) => ({ usage }));
   return [
     h("div", { class: "notice" }, t("bizs.memory"), detail && h("small", {}, detail)),
     rows.length ? bizTable(rows, worst) : h("p", { class: "empty" }, t(search ? "bizs.noMatch" : "bizs.noBuffers")),
+    more_buffers !== undefined && h("p", { class: "empty" }, t("attention.atLeast", { count: more_buffers })),
   ];
 }

@@ -23,7 +23,8 @@ export function bizTable(rows, worst) {
       const code = biz?.biz_code ?? usage.biz_code;
       const mode = biz?.mode ?? usage.mode;
       const manage = biz && h("button", { class: "quiet", name: "manage", value: code, "aria-label": `${t("manage")} ${code}` }, t("manage"));
-      const time = lasts(usage.state, mode === "strict" ? null : usage.seconds_left, mode === "segment" ? t("idle") : mode === "strict" ? t("lasts.strict") : "–");
+      const otherwise = mode === "strict" ? t("lasts.strict") : mode === "segment" && !usage.rate && !usage.missing_nodes ? t("idle") : "–";
+      const time = lasts(usage.state, mode === "strict" ? null : usage.seconds_left, otherwise);
       const toCeiling = worst.find(({ biz_code }) => biz_code === code)?.ceiling?.seconds_left;
       return { key: code, cells: [name(code, mode, usage.state, biz), rate(usage), buffers(usage, mode), time, headroom(usage, toCeiling), [manage]] };
     }),
@@ -45,6 +46,7 @@ function name(code, mode, state, biz) {
     mode !== "segment" && mode && badge(mode),
     biz?.pattern && badge(t("badge.pattern")),
     biz?.series && badge(t("badge.series")),
+    biz?.ledger && badge(t("badge.ledger")),
     biz?.opaque && badge(t("badge.opaque")),
     Boolean(biz?.token_count) && badge(t("badge.tokens")),
   );
@@ -52,8 +54,11 @@ function name(code, mode, state, biz) {
 }
 
 /** @param {Usage} usage */
-function rate({ rate, history }) {
-  return [h("div", { class: "rate" }, chart(history ?? []), h("span", { class: rate ? undefined : "muted" }, t("perSecond", { rate: rough(rate) })))];
+function rate({ rate, history, missing_nodes }) {
+  return [
+    h("div", { class: "rate" }, chart(history ?? []), h("span", { class: rate ? undefined : "muted" }, t("perSecond", { rate: rough(rate) }))),
+    missing_nodes !== undefined && h("small", {}, t("rate.missing", { count: missing_nodes })),
+  ];
 }
 
 /**

@@ -1,19 +1,15 @@
-// The box that takes an ID apart. UUIDs and ObjectIds need no node.
+// The box that finds the IDs in any pasted text, and takes them apart.
 
-import { asProblem, bizPath, call } from "./api.js";
+import { send } from "./api.js";
 import { h, input, part, patch } from "./dom.js";
-import { exact, localTime, plainDigits } from "./format.js";
+import { exact, localTime } from "./format.js";
+import { formWords } from "./formerror.js";
 import { t } from "./language.js";
 import { facts } from "./widgets.js";
 
+/** @typedef {import("./types.js").Found} Found */
 /** @typedef {[string, import("./dom.js").Child][]} Facts */
 /** @typedef {{kind: string, parts?: Facts, note?: string}} Decoded */
-
-/** A lower number would be from the very start of a layout, and is far more likely a count. */
-const smallestLikely = 10n ** 10n;
-
-const uuidForm = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
-const objectIDForm = /^[\da-f]{24}$/i;
 
 let round = 0;
 
@@ -22,96 +18,69 @@ export function clearDecoded() {
   patch(part("decoded"), h("small", {}, t("decode.hint")));
 }
 
-/** @param {() => boolean} hasSnowflake */
-export function startDecoder(hasSnowflake) {
+export function startDecoder() {
   clearDecoded();
   part("decode").addEventListener("submit", async (event) => {
     event.preventDefault();
     const mine = ++round;
-    const id = findID(input("decode-id").value);
-    const shown = await decode(id, input("decode-biz").value.trim(), hasSnowflake()).then(
-      ({ kind, parts, note }) => [h("h3", {}, kind), parts && facts(parts), note && h("small", {}, note)],
-      (/** @type {unknown} */ error) => [h("p", { class: "error" }, asProblem(error).message)],
-    );
+    const shown = await decode(input("decode-id").value, input("decode-biz").value.trim()).catch((error) => [h("p", { class: "error" }, formWords(error).text)]);
     if (mine === round) patch(part("decoded"), ...shown);
   });
 }
 
 /**
- * Finds the ID in what was pasted, such as {"id":"…"}, id=… or ObjectId("…"). Of several, it takes the one named id.
- * @param {string} pasted
- */
-function findID(pasted) {
-  const bare = plainDigits(pasted.replace(/^[\s"'{]+|[\s"'},]+$/g, ""));
-  const words = (bare.match(/[\w.+-]+/g) ?? []).map((word) => word.replace(/^(\d+)[Ln]$|\.$/, "$1"));
-  const ids = words.filter((word) => /^\d+$/.test(word) || uuidForm.test(word) || objectIDForm.test(word));
-  const named = ids.find((id) => /^(_?id|ObjectId)$/i.test(words[words.indexOf(id) - 1] ?? ""));
-  return named ?? (ids.length === 1 ? ids[0] : bare);
-}
-
-/**
- * @param {string} id
+ * @param {string} text
  * @param {string} biz
- * @param {boolean} hasSnowflake
- * @returns {Promise<Decoded>}
  */
-async function decode(id, biz, hasSnowflake) {
-  if (uuidForm.test(id)) return uuid(id.replaceAll("-", ""));
-  if (objectIDForm.test(id)) return objectID(id);
-  if (/^\d(\.\d+)?e\+?\d+$/i.test(id)) return { kind: t("decode.unknown"), note: t("decode.rounded") };
-  if (!/^\d+$/.test(id)) return { kind: t("decode.unknown"), note: t("decode.unknown.note") };
-  if (biz) {
-    const { count } = /** @type {{count: string}} */ (await call("GET", `${bizPath(biz)}/decode/${id}`));
-    return { kind: t("decode.opaque", { biz }), parts: [[t("decode.count"), exact(count)]] };
-  }
-  if (!hasSnowflake || BigInt(id) < smallestLikely) return { kind: t("decode.number"), note: t("decode.number.note") };
-  return snowflake(/** @type {import("./types.js").Parts} */ (await call("GET", `/snowflake/decode/${id}`)));
+async function decode(text, biz) {
+  const response = await send(biz ? `/admin/decode?${new URLSearchParams({ biz })}` : "/admin/decode", { method: "POST", body: text });
+  const { items, more } = /** @type {{items: Found[], more: number}} */ (await response.json());
+  if (items.length === 0) return [h("h3", {}, t("decode.unknown")), h("small", {}, t("decode.unknown.note"))];
+  const sections = items.map((found) => {
+    const { kind, parts, note } = describe(found, biz);
+    return h("section", {}, h("h3", {}, h("code", {}, found.id)), facts([[t("decode.kind"), kind], ...(parts ?? [])]), note && h("small", {}, note));
+  });
+  return [...sections, more > 0 && h("small", {}, t("attention.more", { count: exact(more) }))];
 }
 
 /**
- * @param {number} unixMS
+ * @param {Found} found
+ * @param {string} biz
+ * @returns {Decoded}
+ */
+function describe({ id, kind, snowflake, text, count, reserved }, biz) {
+  if (snowflake) return describeSnowflake(snowflake);
+  if (kind === "opaque") return { kind: t("decode.opaque", { biz }), parts: [[t("decode.count"), count && exact(count)]], note: reserved ? undefined : t("decode.unreserved") };
+  if (kind === "rounded") return { kind: t("decode.unknown"), note: t("decode.rounded") };
+  if (!text) return { kind: t("decode.number"), note: t("decode.number.note") };
+  const time = text.time ? when(text.time) : [];
+  if (kind === "objectid") return { kind: "ObjectId", parts: [...time, [t("decode.process"), id.slice(8, 18)], [t("decode.count"), exact(parseInt(id.slice(18), 16))]] };
+  if (kind !== "uuid") return { kind: kind === "ulid" ? "ULID" : "TypeID", parts: [...time, [t("field.prefix"), text.prefix], ["UUID", text.uuid]] };
+  const note = text.time ? undefined : t(text.version === 4 ? "decode.uuid.random" : "decode.uuid.other");
+  return { kind: t("decode.uuid", { version: text.version ?? 0 }), parts: time, note };
+}
+
+/**
+ * @param {string} time
  * @returns {Facts}
  */
-function when(unixMS) {
-  return [["UTC", new Date(unixMS).toISOString()], [t("decode.local"), localTime(unixMS)]];
+function when(time) {
+  return [["UTC", time], [t("decode.local"), localTime(time)]];
 }
 
 /**
  * @param {import("./types.js").Parts} parts
  * @returns {Decoded}
  */
-function snowflake({ time, worker, datacenter, machine = 0, sequence, tag }) {
+function describeSnowflake({ time, worker, datacenter, machine = 0, sequence, tag }) {
   return {
     kind: t("decode.snowflake"),
     parts: [
-      ...when(Date.parse(time)),
+      ...when(time),
       [t("workers.id"), datacenter === undefined ? String(worker) : t("decode.worker", { worker, datacenter, machine })],
       [t("decode.sequence"), String(sequence)],
       [t("decode.tag"), tag?.toString()],
     ],
     note: t("decode.snowflake.note"),
-  };
-}
-
-/**
- * @param {string} hex
- * @returns {Decoded}
- */
-function uuid(hex) {
-  const version = parseInt(hex[12], 16);
-  if (!/[89ab]/i.test(hex[16])) return { kind: t("decode.unknown"), note: t("decode.uuid.other") };
-  const kind = t("decode.uuid", { version });
-  if (version === 7) return { kind, parts: when(parseInt(hex.slice(0, 12), 16)) };
-  return { kind, note: t(version === 4 ? "decode.uuid.random" : "decode.uuid.other") };
-}
-
-/**
- * @param {string} hex
- * @returns {Decoded}
- */
-function objectID(hex) {
-  return {
-    kind: "ObjectId",
-    parts: [...when(1000 * parseInt(hex.slice(0, 8), 16)), [t("decode.process"), hex.slice(8, 18)], [t("decode.count"), exact(parseInt(hex.slice(18), 16))]],
   };
 }

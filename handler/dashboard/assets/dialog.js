@@ -1,4 +1,4 @@
-// The one modal dialog, its fields, and the line that confirms a change.
+// The modal dialog, the question that may come over it, their fields, and the line that confirms a change.
 
 import { asProblem } from "./api.js";
 import { h, part } from "./dom.js";
@@ -7,8 +7,51 @@ import { t } from "./language.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 const dialog = /** @type {HTMLDialogElement} */ (part("dialog"));
+const question = /** @type {HTMLDialogElement} */ (part("question"));
 const toastMS = 5000;
+/** Longer than a double click or a double tap, and too short to read a warning in. */
+const armingMS = 700;
 let toastTimer = 0;
+
+// The second half of a double click lands on whatever the first has put under the pointer.
+for (const modal of [dialog, question]) {
+  modal.addEventListener("click", ignoreSecondClick, true);
+  modal.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+}
+
+/** @param {MouseEvent} event */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+/**
+ * Enables a button a moment after its warning has appeared.
+ * @param {HTMLButtonElement} button
+ * @param {() => boolean} [wanted] asked when that moment has passed
+ */
+export function arm(button, wanted = () => true) {
+  button.disabled = true;
+  setTimeout(() => (button.disabled = !wanted()), armingMS);
+}
+
+/**
+ * Asks over the open dialog, which stays as it is. Only a choice of the red button is a yes.
+ * @param {{title: string, body: Child[], action: string}} options
+ * @returns {Promise<boolean>}
+ */
+export function ask({ title, body, action }) {
+  const back = h("button", { name: "back", value: "" }, t("back"));
+  const agree = h("button", { name: "agree", value: "yes", class: "primary danger" }, action);
+  question.replaceChildren(h("form", { method: "dialog" }, h("h2", { id: "question-title" }, title), ...body, h("footer", {}, back, agree)));
+  question.returnValue = "";
+  question.showModal();
+  // Not on a button, so that a second Enter neither answers the question nor sends it away.
+  question.focus();
+  arm(agree);
+  return new Promise((resolve) => question.addEventListener("close", () => resolve(question.returnValue === "yes"), { once: true }));
+}
 
 /**
  * Shows a form, in place of any that is open. An error from submit is shown in it.
@@ -53,6 +96,7 @@ export function openDialog({ title, body, action, danger, submit }) {
 
   dialog.replaceChildren(form);
   if (!dialog.open) dialog.showModal();
+  if (danger) arm(main);
   // Never a dangerous button, so that a second Enter confirms nothing.
   /** @type {HTMLElement} */ (form.querySelector("input, select, button")).focus();
   return { form, main, cancel, attempt, close };
@@ -64,6 +108,7 @@ export function unfold(control) {
 }
 
 export function closeDialog() {
+  question.close();
   dialog.close();
 }
 

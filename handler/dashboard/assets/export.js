@@ -1,12 +1,10 @@
-// Saves all bizs as a file. A link could not carry the token, so the file is fetched first.
+// Saves all bizs as a file.
 
-import { send } from "./api.js";
+import { download } from "./api.js";
 import { checkbox, field, openDialog, select } from "./dialog.js";
 import { h } from "./dom.js";
 import { t } from "./language.js";
 import { may } from "./role.js";
-
-const saveMS = 60_000;
 
 export function exportBizs() {
   openDialog({
@@ -19,10 +17,7 @@ export function exportBizs() {
     action: t("export"),
     async submit(data, close) {
       const format = String(data.get("format"));
-      const response = await send(`/admin/export?format=${format}&secrets=${data.has("secrets")}`);
-      const href = URL.createObjectURL(await response.blob());
-      h("a", { href, download: `idmint-bizs.${format}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), saveMS);
+      await download(`/admin/export?format=${format}&secrets=${data.has("secrets")}`, `idmint-bizs.${format}`);
       close();
     },
   });

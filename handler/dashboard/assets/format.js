@@ -2,6 +2,8 @@
 
 import { locale, t } from "./language.js";
 
+export const noCeiling = "9223372036854775807";
+
 /** @type {Map<string, Intl.NumberFormat>} */
 const formats = new Map();
 

@@ -1,14 +1,13 @@
-// Old and new values, and the changes of one biz from the audit trail.
+// The audit trail, whole or of one biz, and old and new values.
 
-import { asProblem, call } from "./api.js";
-import { h, patch } from "./dom.js";
-import { localTime } from "./format.js";
+import { field, openDialog } from "./dialog.js";
+import { h } from "./dom.js";
+import { localTime, noCeiling } from "./format.js";
 import { isKey, t } from "./language.js";
-import { scroller, table } from "./widgets.js";
+import { listing } from "./listing.js";
 
 /** @typedef {import("./types.js").Values} Values */
-
-const shown = 50;
+/** @typedef {import("./types.js").Event} Event */
 
 /**
  * @param {Values | null | undefined} before
@@ -16,27 +15,44 @@ const shown = 50;
  */
 export function difference(before, after) {
   return Object.keys({ ...before, ...after }).map((name) => {
-    const values = [before?.[name], after?.[name]].filter((value) => value !== undefined).map((value) => String(value) || "“”");
-    return h("div", {}, h("code", {}, name), ` ${values.join(" → ")}`);
+    const values = [before?.[name], after?.[name]].filter((value) => value !== undefined);
+    return h("div", {}, h("code", {}, name), ` ${values.map((value) => inWords(name, value)).join(" → ")}`);
   });
+}
+
+/**
+ * @param {string} name
+ * @param {Values[string] | undefined} value
+ */
+function inWords(name, value) {
+  if (name === "ceiling" && value === noCeiling) return t("none");
+  if (name === "tokens") return t("replaced");
+  return String(value) || "“”";
 }
 
 /** @param {string} biz */
 export function history(biz) {
-  const list = h("div", { id: "history" }, h("small", {}, t("loading")));
-  call("GET", `/admin/audit?${new URLSearchParams({ biz, limit: String(shown) })}`).then(
-    (answer) => patch(list, ...events(/** @type {{items: import("./types.js").Event[], next: string}} */ (answer))),
-    (/** @type {unknown} */ error) => patch(list, h("small", {}, asProblem(error).message)),
-  );
-  return h("section", {}, h("h3", {}, t("history")), list);
+  const { element } = events(() => biz);
+  element.id = "history";
+  return h("section", {}, h("h3", {}, t("history")), element);
 }
 
-/** @param {{items: import("./types.js").Event[], next: string}} page */
-function events({ items, next }) {
-  const rows = items.map(({ time, actor, action, before, after }, i) => {
+export function showAudit() {
+  const filter = h("input", { name: "biz", type: "search", spellcheck: "false", autocapitalize: "off" });
+  const list = events(() => filter.value.trim());
+  list.element.classList.add("tall");
+  filter.addEventListener("input", list.filter);
+  openDialog({ title: t("audit"), body: [field(t("audit.biz"), filter, t("audit.hint")), list.element] });
+}
+
+/** @param {() => string} biz empty for all */
+function events(biz) {
+  /** @param {Event} event */
+  const cells = ({ time, actor, action, biz: code, token, before, after }) => {
     const key = `action.${action}`;
-    return { key: String(i), cells: [[h("strong", {}, isKey(key) ? t(key) : action), h("small", {}, actor), h("small", {}, localTime(time))], difference(before, after)] };
-  });
-  if (rows.length === 0) return [h("small", {}, t("history.none"))];
-  return [scroller(table("events", [t("history.who"), t("import.change")], rows)), next && h("small", {}, t("history.more"))];
+    const what = [isKey(key) ? t(key) : action, !biz() && (code || token)].filter(Boolean).join(" ");
+    return [[h("strong", {}, what), h("small", {}, actor), h("small", {}, localTime(time))], difference(before, after)];
+  };
+  const headings = [t("history.who"), t("import.change")];
+  return listing({ kind: "events", path: "/admin/audit", query: () => ({ biz: biz() }), headings, cells, empty: t("history.none") });
 }

@@ -1,19 +1,20 @@
 // Imports a file: a dry run as soon as it is chosen, and the real one when that is confirmed.
 
+import { names } from "./alarms.js";
 import { asProblem, Problem, send } from "./api.js";
-import { field, openDialog, select, toast } from "./dialog.js";
+import { arm, ask, field, openDialog, select, toast } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { exact } from "./format.js";
-import { difference } from "./history.js";
+import { showReport } from "./importreport.js";
 import { t } from "./language.js";
-import { badge, bar, scroller, table } from "./widgets.js";
+import { bar, scroller, table } from "./widgets.js";
 
 /** @typedef {import("./types.js").Report} Report */
 /** @typedef {import("./types.js").Progress} Progress */
 /** @typedef {Progress | {report: Report} | {problem: import("./types.js").ProblemBody}} Line */
 
-/** How many changes are shown at first, and with each click on More. */
-const atOnce = 500;
+/** The node stops reading a file at so many errors. */
+const mostErrors = 100;
 
 /** Unicode, and the encodings in which Excel commonly saves CSV. */
 const encodings = /** @type {const} */ (["utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "windows-1250", "windows-1251", "windows-1252"]);
@@ -23,24 +24,24 @@ export function importBizs(changed) {
   const picker = h("input", { type: "file", name: "file" });
   const encoding = select("encoding", encodings.map((name) => [name, t(`encoding.${name}`)]));
   const outcome = h("div", { id: "outcome", "aria-live": "polite" });
+  const chosen = h("strong", {});
   /** Read once, so that what is imported is what was checked. */
   let bytes = new ArrayBuffer(0);
-  const chosen = h("strong", {});
+  /** @type {Report | undefined} the dry run that is shown, if it has something to import */
+  let previewed;
 
-  /** @param {boolean} dryRun */
-  const run = async (dryRun) => {
+  /** @param {Record<string, string>} query */
+  const run = async (query) => {
     const focused = document.activeElement === encoding ? encoding : picker;
+    previewed = undefined;
     main.disabled = picker.disabled = encoding.disabled = true;
     patch(outcome, ...progress({ phase: "check" }));
     try {
-      const report = await upload(bytes, encoding.value, dryRun, (step) => patch(outcome, ...progress(step)));
-      let count = atOnce;
-      patch(outcome, ...summary(report, count));
-      outcome.onclick = ({ target }) => {
-        if (target instanceof HTMLButtonElement) patch(outcome, ...summary(report, (count += atOnce)));
-      };
-      main.disabled = !dryRun || !report.changes?.length;
-      main.hidden = !dryRun;
+      const report = await upload(bytes, encoding.value, query, (step) => patch(outcome, ...progress(step)));
+      showReport(outcome, report);
+      previewed = report.dry_run && report.changes.length ? report : undefined;
+      main.hidden = !report.dry_run;
+      arm(main, () => previewed !== undefined);
     } catch (error) {
       const problem = asProblem(error);
       patch(outcome, lineErrors(problem));
@@ -50,15 +51,24 @@ export function importBizs(changed) {
       if (document.activeElement === document.body) focused.focus();
     }
   };
+  const check = () => run({ dry_run: "true" });
 
   const { main, cancel, attempt } = openDialog({
     title: t("import.title"),
     body: [field(t("import.file"), picker, t("import.hint")), chosen, field(t("import.encoding"), encoding, t("import.encodingHint")), outcome],
     action: t("import"),
     async submit() {
+      const report = previewed;
+      if (!report || !(await confirmStops(report))) return;
       cancel.textContent = t("close"); // closing does not stop the node
       cancel.focus();
-      await run(false);
+      try {
+        await run({ preview: report.preview ?? "" });
+      } catch (error) {
+        if (asProblem(error).code !== "changed") throw error;
+        await check();
+        throw new Problem({ detail: t("import.stale") });
+      }
       toast(t("import.done"));
       changed();
     },
@@ -67,6 +77,7 @@ export function importBizs(changed) {
   picker.addEventListener("change", () =>
     attempt(async () => {
       const file = picker.files?.[0];
+      previewed = undefined;
       main.disabled = true;
       main.hidden = false;
       patch(outcome);
@@ -74,27 +85,28 @@ export function importBizs(changed) {
       if (!file) return;
       bytes = await file.arrayBuffer();
       picker.value = ""; // or choosing the same file again, corrected, would be no change
-      await run(true);
+      await check();
     }),
   );
-  encoding.addEventListener("change", () =>
-    attempt(async () => {
-      if (!chosen.textContent) return;
-      main.hidden = false;
-      await run(true);
-    }),
-  );
+  encoding.addEventListener("change", () => chosen.textContent && attempt(check));
+}
+
+/** @param {Report} report */
+async function confirmStops({ stopping, changes }) {
+  const codes = changes.filter(({ stops }) => stops).map(({ biz_code }) => biz_code);
+  const warning = h("p", { class: "notice" }, t("import.stops.warning", { bizs: names(codes, stopping - codes.length) }));
+  return !stopping || ask({ title: t("import.stops.title"), body: [warning], action: t("import") });
 }
 
 /**
  * @param {ArrayBuffer} body
  * @param {string} encoding
- * @param {boolean} dryRun
+ * @param {Record<string, string>} query
  * @param {(step: Progress) => void} advance
  */
-async function upload(body, encoding, dryRun, advance) {
+async function upload(body, encoding, query, advance) {
   const headers = { "Content-Type": `application/octet-stream; charset=${encoding}` };
-  const response = await send(`/admin/import?progress=true&dry_run=${dryRun}`, { method: "POST", headers, body });
+  const response = await send(`/admin/import?progress=true&${new URLSearchParams(query)}`, { method: "POST", headers, body });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ; ) {
     const chunk = await reader?.read().catch(() => undefined);
@@ -116,31 +128,9 @@ function progress({ phase, done = 0, total = 0 }) {
   return [h("p", {}, text), bar(done / (total || 1), text)];
 }
 
-/**
- * Lifts come first, since they cannot be undone.
- * @param {Report} report
- * @param {number} count
- */
-function summary(report, count) {
-  const counts = /** @type {const} */ (["created", "updated", "unchanged", "kept"]);
-  const all = ["lift", "update", "create"].flatMap((wanted) => (report.changes ?? []).filter(({ action }) => action === wanted));
-  const changes = all.slice(0, count).map(({ line, biz_code, action, max_id, before, after }) => ({
-    key: biz_code,
-    cells: [[String(line)], [biz_code], [badge(t(`action.${action}`), action === "lift" ? "warn" : "plain")], difference(before, after ?? { max_id })],
-  }));
-  const verdict = !report.dry_run ? "import.done" : changes.length ? "import.checked" : "import.nothing";
-  return [
-    h("p", { class: "advice" }, t(verdict)),
-    h("div", { class: "counts" }, ...counts.map((name) => h("div", {}, h("strong", {}, exact(report[name])), h("small", {}, t(`import.${name}`))))),
-    ...(report.notes ?? []).map((note) => h("small", {}, note)),
-    report.dry_run && changes.length > 0 && scroller(table("lines", [t("import.line"), t("column.biz"), t("import.change"), t("import.values")], changes)),
-    report.dry_run && changes.length < all.length && h("button", { type: "button", name: "more" }, t("import.more", { count: exact(all.length - changes.length) })),
-    report.dry_run && all.length < report.created + report.updated && h("small", {}, t("import.first", { count: exact(report.created + report.updated - all.length) })),
-  ];
-}
-
 /** @param {Problem} problem */
 function lineErrors({ errors }) {
   const rows = errors.map(({ line, detail }, i) => ({ key: String(i), cells: [[String(line)], [detail]] }));
-  return rows.length > 0 && scroller(table("lines", [t("import.line"), t("import.error")], rows));
+  if (rows.length === 0) return null;
+  return h("div", {}, scroller(table("lines", [t("import.line"), t("import.error")], rows)), rows.length >= mostErrors && h("small", {}, t("import.moreErrors")));
 }

@@ -1,24 +1,26 @@
 // Signs in and out, and joins the feeds to the parts of the page.
 
 import { showAlarms } from "./alarms.js";
-import { call, hasToken, setToken } from "./api.js";
+import { asProblem, call, hasToken, setToken } from "./api.js";
 import { showAttention } from "./attention.js";
 import { loadPage, showBizs, startBizs } from "./bizs.js";
 import { clearDecoded, startDecoder } from "./decoder.js";
-import { closeDialog } from "./dialog.js";
+import { closeDialog, toast } from "./dialog.js";
 import { h, input, part, patch } from "./dom.js";
 import { Feed } from "./feed.js";
+import { showAudit } from "./history.js";
 import { switchLanguage, t, translatePage } from "./language.js";
 import { showNodes, startNodes } from "./nodes.js";
-import { setRole } from "./role.js";
+import { may, setRole } from "./role.js";
 import { startTheme } from "./theme.js";
+import { showTokens } from "./tokens.js";
 import { showVerdict } from "./verdict.js";
-import { showWorkers } from "./workers.js";
+import { hasSnowflake, showWorkers } from "./workers.js";
 
 /** @typedef {import("./types.js").Status} Status */
 /** @typedef {import("./types.js").Worker} Worker */
 
-const status = new Feed(async () => /** @type {Status} */ (await call("GET", "/admin/status")), show);
+const status = new Feed(async () => /** @type {Status} */ (await call("GET", "/admin/status?scope=cluster")), show);
 const cluster = new Feed(async () => /** @type {import("./types.js").Cluster} */ (await call("GET", "/admin/cluster")), show);
 const page = new Feed(loadPage, show);
 const workers = new Feed(async () => /** @type {{items: Worker[]}} */ (await call("GET", "/admin/workers")).items, show);
@@ -31,10 +33,12 @@ function show() {
   }
   cluster.run(Boolean(value));
   page.run(Boolean(value?.segment));
-  workers.run(Boolean(value?.snowflake));
+  workers.run(cluster.value !== undefined && hasSnowflake(cluster.value));
   part("sign-in").hidden = Boolean(value);
   part("board").hidden = part("sign-out").hidden = !value;
   showToken(value);
+  part("audit").hidden = !value;
+  part("tokens").hidden = !value || !may("admin");
   if (!value) return;
   input("token").value = "";
   part("board").classList.toggle("stale", Boolean(problem || cluster.problem));
@@ -44,7 +48,7 @@ function show() {
   showAttention(cluster.value);
   showNodes(cluster.value);
   showBizs(value, page, cluster.value?.bizs ?? []);
-  showWorkers(value, workers);
+  showWorkers(cluster.value, workers);
 }
 
 /** @param {Status | undefined} status */
@@ -77,6 +81,8 @@ part("sign-out").addEventListener("click", () => {
   setToken(null);
   location.reload(); // leaves nothing in the page
 });
+part("audit").addEventListener("click", showAudit);
+part("tokens").addEventListener("click", () => showTokens().catch((error) => toast(asProblem(error).message)));
 part("language").addEventListener("click", () => {
   switchLanguage();
   translatePage();
@@ -92,6 +98,6 @@ startBizs(() => {
   page.refresh();
 });
 startNodes(cluster);
-startDecoder(() => Boolean(status.value?.snowflake));
+startDecoder();
 if (hasToken()) status.run(true);
 else signOut("");

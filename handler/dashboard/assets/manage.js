@@ -4,10 +4,13 @@ import { asProblem, bizPath, call, Problem } from "./api.js";
 import { field, openDialog, toast } from "./dialog.js";
 import { h } from "./dom.js";
 import { editBiz } from "./edit.js";
-import { duration, exact, localTime, plainDigits } from "./format.js";
+import { duration, exact, localTime, noCeiling } from "./format.js";
 import { history } from "./history.js";
 import { t } from "./language.js";
+import { showLedger } from "./ledger.js";
+import { lift, reserved } from "./lift.js";
 import { may } from "./role.js";
+import { showSeries } from "./series.js";
 import { facts } from "./widgets.js";
 
 /** @typedef {import("./types.js").Biz} Biz */
@@ -19,7 +22,7 @@ import { facts } from "./widgets.js";
  */
 export async function manageBiz(code, changed) {
   try {
-    const [biz, outlook] = await Promise.all([call("GET", `${bizPath(code)}?usage=true`), call("GET", `${bizPath(code)}/outlook`)]);
+    const [biz, outlook] = await Promise.all([call("GET", `${bizPath(code)}?usage=true&scope=cluster`), call("GET", `${bizPath(code)}/outlook`)]);
     showBiz(/** @type {Biz} */ (biz), /** @type {Outlook} */ (outlook), changed);
   } catch (error) {
     toast(asProblem(error).message);
@@ -33,22 +36,23 @@ export async function manageBiz(code, changed) {
  */
 function showBiz(biz, outlook, changed) {
   /**
-   * @param {"edit" | "lift" | "halt" | "resume" | "delete"} name
+   * @param {"series" | "ledger" | "edit" | "lift" | "halt" | "resume" | "delete"} name
    * @param {(biz: Biz, changed: () => void, close: () => void) => Promise<void> | void} act
    */
   const button = (name, act) => {
-    const element = h("button", { type: "button", name, class: name === "delete" && "danger" }, t(name));
+    const element = h("button", { type: "button", name, class: name === "delete" && "danger" }, t(name === "lift" && biz.series ? "lift.all" : name));
     element.addEventListener("click", () => attempt(() => act(biz, changed, close)));
     return element;
   };
+  const views = [biz.series && button("series", showSeries), biz.ledger && button("ledger", showLedger)];
+  const changes = [button("edit", editBiz), button("lift", lift), biz.halted ? button("resume", resume) : button("halt", halt), button("delete", remove)];
   const { attempt, close } = openDialog({
     title: biz.biz_code,
     body: [
       biz.description && h("p", { class: "muted" }, biz.description),
       biz.halted && h("p", { class: "notice" }, biz.rewound_from ? t("manage.rewound", { from: exact(biz.rewound_from) }) : t("manage.halted")),
       details(biz, outlook),
-      may("editor") &&
-        h("div", { class: "controls" }, button("edit", editBiz), button("lift", lift), biz.halted ? button("resume", resume) : button("halt", halt), button("delete", remove)),
+      h("div", { class: "controls" }, ...views, ...(may("editor") ? changes : [])),
       history(biz.biz_code),
     ],
   });
@@ -61,16 +65,21 @@ function showBiz(biz, outlook, changed) {
 function details(biz, { seconds_left }) {
   return facts([
     [t("field.mode"), biz.mode],
-    [t("field.max_id"), exact(reserved(biz))],
-    [t("field.ceiling"), exact(biz.ceiling)],
+    [t(biz.series ? "manage.floor" : "field.max_id"), exact(reserved(biz))],
+    [t("field.ceiling"), biz.ceiling === noCeiling ? t("none") : exact(biz.ceiling)],
     [t("column.ceiling"), seconds_left !== null && duration(seconds_left)],
     [t("field.step"), `${exact(biz.step)} – ${biz.auto_step ? t("manage.auto") : exact(biz.max_step)}`],
     [t("field.max_age"), biz.max_age],
     [t("manage.stride"), (biz.stride ?? 0) > 1 && `id mod ${biz.stride} = ${biz.residue ?? 0}`],
     [t("field.pattern"), biz.pattern && `${biz.pattern} (${biz.timezone})`],
+    [t("field.year_starts"), biz.year_starts],
+    [t("field.backdate_days"), biz.backdate_days?.toString()],
     [t("manage.period"), biz.period?.date],
     [t("manage.series"), biz.series && `${exact(biz.series_count ?? "0")} / ${exact(biz.max_series ?? "0")}`],
-    [t("field.opaque"), biz.opaque && String(biz.opaque.digits)],
+    [t("field.opaque"), biz.opaque && String(biz.opaque.digits ?? biz.opaque.length)],
+    [t("field.opaque_alphabet"), biz.opaque?.alphabet],
+    [t("field.opaque_prefix"), biz.opaque?.prefix],
+    [t("field.opaque_check"), biz.opaque?.check && t("yes")],
     [t("field.tokens"), biz.token_count ? String(biz.token_count) : ""],
     [t("field.max_count"), biz.max_count && exact(biz.max_count)],
     [t("field.max_rate"), biz.max_rate && exact(biz.max_rate)],
@@ -80,17 +89,8 @@ function details(biz, { seconds_left }) {
 }
 
 /**
- * The highest number reserved. A biz with a pattern counts in its present period.
  * @param {Biz} biz
- */
-function reserved(biz) {
-  const [row, period] = [BigInt(biz.max_id), BigInt(biz.period?.max_id ?? 0)];
-  return period > row ? period : row;
-}
-
-/**
- * @param {Biz} biz
- * @param {"lift" | "halt" | "resume" | "delete"} action
+ * @param {"halt" | "resume" | "delete"} action
  * @param {object | undefined} body
  * @param {() => void} changed
  * @param {() => void} close
@@ -100,33 +100,6 @@ async function apply(biz, action, body, changed, close) {
   close();
   toast(t(`done.${action}`, { biz: biz.biz_code }));
   changed();
-}
-
-/** @type {(biz: Biz, changed: () => void) => void} */
-function lift(biz, changed) {
-  const from = reserved(biz);
-  const title = t("lift.title", { biz: biz.biz_code });
-  const hint = biz.rewound_from ? t("manage.rewound", { from: exact(biz.rewound_from) }) : t("lift.hint", { from: exact(from) });
-  openDialog({
-    title,
-    body: [h("p", {}, t("lift.about")), field(t("lift.to"), h("input", { name: "max_id", inputmode: "numeric", required: true }), hint)],
-    action: t("continue"),
-    submit(data) {
-      const digits = plainDigits(String(data.get("max_id")));
-      if (!/^\d+$/.test(digits) || BigInt(digits) <= from) throw new Problem({ detail: t("lift.low", { from: exact(from) }) });
-      const to = BigInt(digits);
-      openDialog({
-        title,
-        body: [
-          facts([[t("lift.from"), exact(from)], [t("lift.to"), exact(to)], [t("lift.skipped"), exact(to - from)]]),
-          h("p", { class: "notice" }, t("lift.warning")),
-        ],
-        action: t("lift"),
-        danger: true,
-        submit: (_, close) => apply(biz, "lift", { max_id: String(to) }, changed, close),
-      });
-    },
-  });
 }
 
 /** @type {(biz: Biz, changed: () => void) => void} */

@@ -3,7 +3,7 @@
 /** @typedef {{left: string, size: string}} Fill */
 
 /**
- * One node's view of a biz.
+ * How a biz stands on all nodes.
  * @typedef {object} Usage
  * @property {string} biz_code
  * @property {string} mode
@@ -17,6 +17,7 @@
  * @property {Fill} next
  * @property {string | null} headroom
  * @property {number | null} headroom_ratio
+ * @property {number} [missing_nodes]
  */
 
 /**
@@ -28,6 +29,7 @@
  * @property {boolean} auto_step
  * @property {string} [max_age]
  * @property {boolean} [series]
+ * @property {boolean} [ledger]
  * @property {string} [max_series]
  * @property {string} [series_count]
  * @property {string} ceiling
@@ -39,7 +41,9 @@
  * @property {Usage} usage
  * @property {string} [pattern]
  * @property {string} [timezone]
- * @property {{digits: number}} [opaque]
+ * @property {{digits?: number, length?: number, alphabet?: string, check?: boolean, prefix?: string}} [opaque]
+ * @property {string} [year_starts]
+ * @property {number} [backdate_days]
  * @property {{date: string, max_id: string}} [period]
  * @property {number} [stride]
  * @property {number} [residue]
@@ -53,7 +57,7 @@
 /** @typedef {{node: string, items: Biz[], next: string}} Page */
 /** @typedef {Page & {path: string}} LoadedPage a page, and the request that it answers */
 /** @typedef {{kind: string, problem?: string}} Store */
-/** @typedef {{bizs: number, buffers: Usage[]}} Segment */
+/** @typedef {{bizs: number, buffers: Usage[], more_buffers?: number}} Segment */
 /** @typedef {{worker: number | null, reserved_until?: string, clock: {time: string, tier: string}}} Snowflake */
 
 /**
@@ -72,10 +76,11 @@
 /** @typedef {"viewer" | "editor" | "admin"} Role */
 /** @typedef {"serving" | "buffered" | "failing" | "exhausted" | "halted" | "unsupported"} BizState */
 /** @typedef {{serving: boolean, rate?: number, seconds_left?: number}} Generator */
-/** @typedef {{cause: string, urgent: boolean, summary: string, nodes: string[], bizs: string[], detail?: string}} Finding */
+/** @typedef {{cause: string, urgent: boolean, summary: string, nodes: string[], bizs: string[], more_bizs?: number, detail?: string}} Finding */
 /** @typedef {Record<string, string | number | boolean>} Values */
-/** @typedef {{time: string, actor: string, action: string, before: Values | null, after: Values | null}} Event */
-/** @typedef {{left: string, seconds_left: number | null, soon: boolean}} Outlook */
+/** @typedef {{time: string, actor: string, action: string, biz: string, token?: string, before: Values | null, after: Values | null}} Event */
+/** @typedef {{left: string, seconds_left: number | null, soon: boolean, series?: string, unread_series?: number}} Outlook */
+/** @typedef {{name: string, role: Role, prefix: string, created: string, token?: string}} Token */
 /** @typedef {{example: string, capacity: string, renews?: string, slip?: string}} Preview */
 
 /**
@@ -87,6 +92,7 @@
  * @property {Generator} [segment]
  * @property {Generator} [snowflake]
  * @property {{difference_ms: number}} [clock] only if the node can be seen
+ * @property {number} [more_bizs]
  */
 
 /**
@@ -108,6 +114,7 @@
  * @property {{store: "database" | "registry" | "redis", kind: string, state: "up" | "down" | "partly_down"}[]} stores
  * @property {ClusterNode[]} nodes
  * @property {ClusterBiz[]} bizs
+ * @property {number} [more_bizs]
  */
 
 /**
@@ -122,6 +129,28 @@
 /** @typedef {{time: string, worker: number, sequence: number, datacenter?: number, machine?: number, tag?: number}} Parts */
 
 /**
+ * @typedef {object} Found
+ * @property {string} id
+ * @property {string} kind
+ * @property {Parts} [snowflake]
+ * @property {{time?: string, version?: number, prefix?: string, uuid?: string}} [text]
+ * @property {string} [count] of an opaque ID
+ * @property {boolean} [reserved] likewise
+ */
+
+/**
+ * @typedef {object} LedgerItem
+ * @property {string} count
+ * @property {string} [id]
+ * @property {string} [key]
+ * @property {string} [time]
+ * @property {string} [date]
+ * @property {string} [first]
+ * @property {string} [last]
+ * @property {string} [skipped]
+ */
+
+/**
  * @typedef {object} Report
  * @property {boolean} dry_run
  * @property {number} rows
@@ -129,8 +158,23 @@
  * @property {number} updated
  * @property {number} unchanged
  * @property {number} kept
- * @property {string[] | null} notes
- * @property {{line: number, biz_code: string, action: "create" | "update" | "lift", max_id: string, before?: Values, after?: Values}[] | null} changes
+ * @property {number} stopping
+ * @property {string[]} notes
+ * @property {Change[]} changes
+ * @property {string} [preview]
+ */
+
+/**
+ * @typedef {object} Change
+ * @property {number} line
+ * @property {string} biz_code
+ * @property {"create" | "update" | "lift"} action
+ * @property {Values} [before]
+ * @property {Values} [after]
+ * @property {boolean} [skips]
+ * @property {"halted" | "ceiling"} [stops]
+ * @property {{period: string, from: string, to: string}[]} [periods]
+ * @property {number} [more_periods]
  */
 
 /** @typedef {{phase: "check" | "write", done?: number, total?: number}} Progress */

@@ -48,13 +48,13 @@ function silence(detail, since) {
  * @param {Cluster} cluster
  * @returns {Reading}
  */
-function headline({ callers, findings, bizs, stores }) {
+function headline({ callers, findings, bizs, stores, more_bizs }) {
   const [first] = findings;
   if (!first && callers === "served") {
     return { tone: "good", value: t("verdict.ready"), note: stores.map(({ store, kind }) => t(`store.${store}`, { kind })).join(" · ") };
   }
-  const refused = bizs.filter((biz) => refuses(biz.state) && biz.refused).map((biz) => biz.biz_code);
-  const note = [refused.length > 0 && t("verdict.refused", { bizs: names(refused) }), first && advice(first)];
+  const refused = bizs.filter((biz) => (refuses(biz.state) || biz.state === "halted") && biz.refused).map((biz) => biz.biz_code);
+  const note = [refused.length > 0 && t("verdict.refused", { bizs: names(refused) }), more_bizs && t("verdict.more", { count: more_bizs }), first && advice(first)];
   return {
     tone: callers === "failing" ? "bad" : "warn",
     value: [first && cause(first), t(`callers.${callers}`)].filter(Boolean).join(t("gap")),

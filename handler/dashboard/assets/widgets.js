@@ -1,6 +1,7 @@
 // Small pieces that several parts of the page share.
 
 import { h, svg } from "./dom.js";
+import { t } from "./language.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./types.js").Tone} Tone */
@@ -66,4 +67,20 @@ export function table(kind, headings, rows) {
 /** @param {HTMLElement} content */
 export function scroller(content) {
   return h("div", { class: "scroller", tabindex: 0 }, content);
+}
+
+/**
+ * Nothing, if there is only one page. A disabled button would drop the focus on the last.
+ * @param {number} page from 1
+ * @param {boolean} hasNext
+ */
+export function pager(page, hasNext) {
+  if (page === 1 && !hasNext) return null;
+  return h(
+    "nav",
+    { class: "pager", "aria-label": t("pages") },
+    h("span", { "aria-live": "polite" }, t("page", { page })),
+    h("button", { type: "button", name: "previous", "aria-disabled": String(page === 1) }, t("previous")),
+    h("button", { type: "button", name: "next", "aria-disabled": String(!hasNext) }, t("next")),
+  );
 }
