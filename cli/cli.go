@@ -33,9 +33,8 @@ func Run(ctx context.Context, args, env []string, stdin io.Reader, stdout, stder
 	root.Args = nil // so that cobra suggests the nearest command
 	root.Version = version()
 	root.SilenceUsage, root.SilenceErrors = true, true
-	root.AddCommand(p.serveCommand(), p.healthCommand(), p.versionCommand(), p.decodeCommand(), p.schemaCommand(),
-		p.migrateCommand(), p.adoptCommand(), p.recoverCommand(), p.moveCommand(), p.cloneCommand(),
-		p.copyCommand(), p.doctorCommand(), p.bizCommand(), p.workersCommand(), p.nodesCommand(), p.tokenCommand(), p.auditCommand())
+	p.addCommands(root)
+	arrangeHelp(root)
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(conf.Key{Name: name}.Flag())
 	})

@@ -67,7 +67,7 @@ func TestCompatFindsChangedMetricsAndAlarmKinds(t *testing.T) {
 }
 
 var (
-	commandList = regexp.MustCompile(`(?s)\nAvailable Commands:\n(.*?)\n\n`)
+	commandLine = regexp.MustCompile(`(?m)^  ([a-z][\w-]*) +[A-Z]`) // under any heading
 	flagLine    = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)(?: (\S+))?  +.*?( \(default [^:].*\))?$`)
 )
 
@@ -79,12 +79,8 @@ func compareFlags(t *testing.T, release testbed.Release, binary, changelog strin
 		command := commands[0]
 		help := released.addCommand(t, release.Binary(), command)
 		built.addCommand(t, binary, command)
-		list := commandList.FindStringSubmatch(help)
-		if list == nil {
-			continue
-		}
-		for line := range strings.Lines(list[1]) {
-			commands = append(commands, command+" "+strings.Fields(line)[0])
+		for _, match := range commandLine.FindAllStringSubmatch(help, -1) {
+			commands = append(commands, command+" "+match[1])
 		}
 	}
 	is(t, "a flag as read from the release's help", released["idmint biz lift --nodes"], "int (default 3)")
@@ -100,6 +96,9 @@ func (f facts) addCommand(t *testing.T, binary, command string) string {
 		return ""
 	}
 	f[command] = "a command"
+	if command == "idmint" { // whose help leaves most flags to that of serve
+		help += "\n" + serveFlags(t, binary)
+	}
 	for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
 		short, long, kind, byDefault := match[1], match[2], match[3], match[4]
 		if kind == "" {
@@ -111,6 +110,13 @@ func (f facts) addCommand(t *testing.T, binary, command string) string {
 		}
 	}
 	return help
+}
+
+// serveFlags gives the lines of flags in the help of serve.
+func serveFlags(t *testing.T, binary string) string {
+	help, err := runToEnd(t, nil, binary, "serve", "--help")
+	must(t, err)
+	return strings.Join(flagLine.FindAllString(help, -1), "\n")
 }
 
 // compareConfigKeys gives a binary every key of a release, in a file and as a variable. The command

@@ -1,6 +1,6 @@
 //go:build linux
 
-// The compat files are the compatibility gate, which docs/development/compatibility.md describes.
+// The compat files are the compatibility gate, which docs/development/testing.md describes.
 // They know a build only by its binary, and by what it does to its stores.
 
 package e2e
