@@ -26,17 +26,88 @@ func filesEndingIn(t *testing.T, suffix string) map[string]string {
 	return files
 }
 
-func TestOnlyPagesForDevelopersNameTestsAndRules(t *testing.T) {
+func allTests(t *testing.T) string {
 	var tests strings.Builder
 	for _, text := range filesEndingIn(t, "_test.go") {
 		tests.WriteString(text)
 	}
+	return tests.String()
+}
+
+func TestOnlyPagesForDevelopersNameTestsAndRules(t *testing.T) {
+	tests := allTests(t)
 	for path, page := range filesEndingIn(t, ".md") {
 		for _, name := range regexp.MustCompile(`\b((Test|Benchmark)[A-Z]\w+|[SWABR][1-8])\b`).FindAllStringSubmatch(page, -1) {
 			if !strings.HasPrefix(path, "docs/development/") {
 				t.Errorf("%s is not for developers, and names %s", path, name[0])
-			} else if name[2] != "" && !strings.Contains(tests.String(), "func "+name[0]+"(") {
+			} else if name[2] != "" && !strings.Contains(tests, "func "+name[0]+"(") {
 				t.Errorf("%s names %s, which does not exist", path, name[0])
+			}
+		}
+	}
+}
+
+// cannotHappen is how the page shows a fault that a kind of deployment cannot have.
+const cannotHappen = "–"
+
+// shownBy names the test that shows each cell of docs/operations/faults.md: embedded, a database alone, and with etcd.
+var shownBy = map[string][3]string{
+	"A node is killed": {
+		"TestAKilledEmbeddedNodeLeavesAGap", "TestTheShopSellsWhileNodesAreKilled", "TestTroubleOnOneNodeCostsCallersOfNginxNothing",
+	},
+	"The database is down, or its disk is full": {"TestTheEmbeddedStoreCannotBeWritten", "TestAloneIDsFlowFromMemoryWhileTheDatabaseIsDown", "TestMySQLGoesAway"},
+	"etcd is down": {cannotHappen, cannotHappen, "TestEtcdGoesAway"},
+	"The database crashes": {
+		cannotHappen, "TestAloneARestartNeedsNothing TestAloneACrashThatLosesCommitsRepeatsNothing", "TestByDefaultACrashThatLosesCommitsRepeatsNothing",
+	},
+	"It fails over, even to a replica that lagged": {
+		cannotHappen, "TestAloneAFailoverHealsOrIsEstimated", "TestByDefaultAFailoverToALaggingReplicaRepeatsNothing",
+	},
+	"It fails over, and a node dies with it": {
+		cannotHappen, "TestAloneAFailoverHealsOrIsEstimated", "TestByDefaultAFailoverToALaggingReplicaRepeatsNothing",
+	},
+	"It is restored while nodes run": {
+		"TestByDefaultRestoringTheEmbeddedStoreRepeatsNothing",
+		"TestAloneADumpUnderRunningNodesHeals TestANodeThatCameAndWentIsNotForgotten",
+		"TestByDefaultARestoreRepeatsNothing",
+	},
+	"It is restored while no node runs": {
+		"TestByDefaultRestoringTheEmbeddedStoreRepeatsNothing", "TestAloneWithNoSurvivorItIsUnverified", "TestByDefaultARestoreRepeatsNothing",
+	},
+	"It is empty when a node starts": {
+		"TestAWitnessTakesNoOtherDatabase", "TestAloneAnEmptyDatabaseLooksNew", "TestAnEmptyOrAnotherDatabaseIsRefusedBesideTheWitness",
+	},
+	"The witness is lost": {
+		"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", cannotHappen, "TestEtcdIsWipedUnderRunningNodes TestRunbook",
+	},
+	"All disks go back to a snapshot": {"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", "TestRunbook", "TestRunbook"},
+	"A copy is started, as for staging": {
+		"TestACopyOfTheEmbeddedStoreIsCloned", "TestACloneSharesNothingWithItsOriginal", "TestACloneSharesNothingWithItsOriginal",
+	},
+	"A node's clock is wrong": {
+		"TestTheClockIsSetBackWhileTheNodeIsDown", "TestTheClockIsSetBackWhileTheNodeIsDown", "TestTheClockIsSetBackWhileTheNodeIsDown",
+	},
+}
+
+func TestEachCellOfWhatSurvivesWhatHasATest(t *testing.T) {
+	tests := allTests(t)
+	page := filesEndingIn(t, ".md")["docs/operations/faults.md"]
+	_, table, _ := strings.Cut(page, "---|\n")
+	rows := regexp.MustCompile(`(?m)^\| (.*) \|$`).FindAllStringSubmatch(table, -1)
+	if len(rows) != len(shownBy) {
+		t.Errorf("the page has %d faults, and %d have tests", len(rows), len(shownBy))
+	}
+	for _, row := range rows {
+		cells := strings.Split(row[1], " | ")
+		fault := cells[0]
+		for i, names := range shownBy[fault] {
+			if names == "" || (names == cannotHappen) != (cells[i+1] == cannotHappen) {
+				t.Errorf("%q says %q, and its test is %q", fault, cells[i+1], names)
+			}
+			for name := range strings.FieldsSeq(names) {
+				if name != cannotHappen && !strings.Contains(tests, "func "+name+"(") {
+					t.Errorf("%q names %s, which does not exist", fault, name)
+				}
 			}
 		}
 	}

@@ -36,6 +36,9 @@
 //	V8           heal/roll/guess.go     doing without an answer
 //	V9           heal/roll/verify.go    a database that nobody vouches for; for nodes and commands, deployment/verify.go
 //	V10          deployment/clone.go    making a copy a deployment of its own
+//	V11          each client            checking held ranges; for Go, client/check.go at the repository's root
+//	L1           source/ledger          giving each key one number; the transaction is in dao/sqlstore/ledger.go
+//	L2           admin/ledger.go        listing every number, as issued or skipped
 //
 // docs/development/architecture.md shows how the packages fit together.
 package service

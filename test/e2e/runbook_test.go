@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,11 +15,11 @@ import (
 	"github.com/idmint/idmint/test/testbed"
 )
 
-// procedures has a test for each heading of the runbook that has commands. It is given those.
+// procedures has a test for each heading that has commands, in the runbook and on the page about recoveries. It is given those.
 var procedures = map[string]func(t *testing.T, blocks []string){
 	"Runbook": func(t *testing.T, _ []string) {
 		c := newCluster(t)
-		says(t, c.onCall(c.start()).run(), `"status":"ready"`)
+		says(t, c.onCall(c.start()).run("idmint nodes"), "NODE STATE")
 	},
 	"A biz nears its ceiling": func(t *testing.T, blocks []string) {
 		c := newCluster(t)
@@ -75,23 +76,31 @@ var procedures = map[string]func(t *testing.T, blocks []string){
 			})
 		}
 	},
-	"Backing up the embedded store": func(*testing.T, []string) {}, // with the restore, below
 	"The embedded store is restored": func(t *testing.T, blocks []string) {
 		c := clusterOn(t, nil, nil, brisk...)
 		term := c.terminal()
 		c.env = append(c.env, "data_dir="+filepath.Join(term.dir, "data"))
 		c.lose(func() func() {
-			term.run(blocksOf(t, "operations/runbook.md")["Backing up the embedded store"]...)
+			term.run(blocks[0])
 			return func() {}
-		}, func(*terminal) { term.run(blocks...) })
+		}, func(*terminal) { term.run(blocks[1]) })
 	},
-	"The embedded store's witness is missing, or a copy": func(t *testing.T, blocks []string) {
+	"A copy, such as for staging": func(*testing.T, []string) {}, // checkClone runs it
+	"What a recovery does": func(t *testing.T, blocks []string) {
+		c := clusterOn(t, nil, nil)
+		a := c.start()
+		a.Create(`{"biz_code":"invoice"}`)
+		c.onCall(a).run(blocks...)
+		is(t, "the next ID", a.draw(bizRoute("invoice"), 1), 250_001)
+	},
+	// Here an embedded store loses its witness. TestAloneWithNoSurvivorItIsUnverified and checkClone run the other blocks.
+	"When nodes say `unverified`": func(t *testing.T, blocks []string) {
 		c := clusterOn(t, nil, nil, brisk...)
 		data := t.TempDir()
 		c.env = append(c.env, "data_dir="+data)
 		c.lose(func() func() {
 			return func() { testbed.Run(t, "sh", "-c", `rm "$0"/witness*`, data) }
-		}, func(term *terminal) { says(t, term.run(blocks...), "rests on a rate", "Snowflake IDs resume at") })
+		}, func(term *terminal) { says(t, term.run(blocks[0]), "rests on a rate", "Snowflake IDs resume at") })
 	},
 	"etcd is lost, or restored from a snapshot": func(t *testing.T, blocks []string) {
 		for _, lost := range []bool{true, false} {
@@ -139,6 +148,7 @@ func TestRunbook(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
 	page := blocksOf(t, "operations/runbook.md")
+	maps.Copy(page, blocksOf(t, "operations/recovery.md"))
 	is(t, "the headings with commands", len(page), len(procedures))
 	for heading, blocks := range page {
 		t.Run(heading, func(t *testing.T) {
