@@ -54,6 +54,17 @@ var guides = map[string]func(*reader){
 		r.swaps = append(r.swaps, "go run first.go", fmt.Sprintf("go -C %s run %s", testbed.Root(r.t), program))
 		r.serve("idmint")
 	},
+	"python.md": func(r *reader) {
+		r.write("first.py", r.here(codeOf(r.t, "guides/python.md")["python"][0]))
+		python := fmt.Sprintf("PYTHONPATH=%s %s -B", testbed.SourceFile("python/src"), testbed.Find(r.t, "python3"))
+		r.swaps = append(r.swaps, "python first.py", "env "+python+" first.py")
+		r.serve("idmint")
+	},
+	"node.md": func(r *reader) {
+		r.write("first.mjs", r.here(codeOf(r.t, "guides/node.md")["js"][0]))
+		r.run("mkdir node_modules; ln -s " + testbed.SourceFile("node") + " node_modules/idmint")
+		r.serve("idmint")
+	},
 	"http.md": func(r *reader) {
 		r.swaps = append(r.swaps, "examples/", testbed.SourceFile("examples")+"/")
 		r.serve("idmint")
