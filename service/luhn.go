@@ -1,13 +1,16 @@
 package service
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Luhn is the check character for a text, by Luhn's rule in the base of an alphabet, which must be even. It catches any one wrong
 // character, and nearly every swap of two neighbours. Characters outside the alphabet do not count.
 func Luhn(text []byte, alphabet string) byte {
 	base, sum, doubled := len(alphabet), 0, true
-	for i := len(text) - 1; i >= 0; i-- {
-		value := strings.IndexByte(alphabet, text[i])
+	for _, symbol := range slices.Backward(text) {
+		value := strings.IndexByte(alphabet, symbol)
 		if value < 0 {
 			continue
 		}

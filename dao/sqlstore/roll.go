@@ -1,11 +1,13 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"gorm.io/gorm"
 
@@ -45,15 +47,12 @@ type storedRoll struct {
 }
 
 func (s *Store) readRoll(db *gorm.DB, marks LifeMarks) (row storedRoll, err error) {
-	query := "SELECT COALESCE(revision, 0), COALESCE(body, ''), " + s.engine.NowMS + ", " + s.engine.ReadOnly + ", format, " + marks.Durable
+	columns := []string{"COALESCE(revision, 0)", "COALESCE(body, '')", s.engine.NowMS, s.engine.ReadOnly, "format", marks.Durable}
 	for _, mark := range []string{marks.Server, marks.Schema, marks.Tables, marks.Run} {
-		if mark == "" {
-			mark = "NULL"
-		}
-		query += ", COALESCE(" + mark + ", '')"
+		columns = append(columns, "COALESCE("+cmp.Or(mark, "NULL")+", '')")
 	}
 	life := &row.Life
-	err = db.Raw(query+" FROM idmint_store LEFT JOIN idmint_settings ON name = '"+rollRow+"' WHERE id = 1").Row().
+	err = db.Raw("SELECT "+strings.Join(columns, ", ")+" FROM idmint_store LEFT JOIN idmint_settings ON name = '"+rollRow+"' WHERE id = 1").Row().
 		Scan(&row.Revision, &row.Body, &row.Clock, &row.ReadOnly, &life.Format, &life.Durable, &life.Server, &life.Schema, &life.Tables, &life.Run)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):

@@ -29,11 +29,12 @@ func (k *Keeper) choose(roster dao.Roster, now int64, conflicts int) (dao.Worker
 	recorded := make(map[int64]bool, len(roster.Workers))
 	for _, w := range roster.Workers {
 		recorded[w.ID] = true
-		if usable(w, now) && w.ID == k.shunned {
+		switch {
+		case usable(w, now) && w.ID == k.shunned:
 			shunned = append(shunned, w)
-		} else if usable(w, now) && len(free) < wanted {
+		case usable(w, now) && len(free) < wanted:
 			free = append(free, w)
-		} else if w.Live && usable(dao.Worker{ID: w.ID, ReservedUntil: w.ReservedUntil}, now) {
+		case w.Live && usable(dao.Worker{ID: w.ID, ReservedUntil: w.ReservedUntil}, now):
 			lapsed = append(lapsed, w) // its owner has let the window run out, so only the lease of a killed node is left
 		}
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"strings"
 
 	"github.com/idmint/idmint/dao/sqlstore"
 )
@@ -23,9 +24,6 @@ func life(context.Context) (sqlstore.LifeMarks, error) {
 // oids names the primary keys of some tables. A dump makes those last, so the mark changes again once all rows are
 // loaded. VACUUM FULL and REINDEX keep them.
 func oids(tables ...string) string {
-	list := "0"
-	for _, table := range tables {
-		list += ", to_regclass('" + table + "')"
-	}
+	list := "to_regclass('" + strings.Join(tables, "'), to_regclass('") + "')"
 	return "(SELECT string_agg(oid::text, ',' ORDER BY oid) FROM pg_constraint WHERE contype = 'p' AND conrelid IN (" + list + "))"
 }
