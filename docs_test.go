@@ -80,7 +80,9 @@ var shownBy = map[string][3]string{
 	"The witness is lost": {
 		"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", cannotHappen, "TestEtcdIsWipedUnderRunningNodes TestRunbook",
 	},
-	"All disks go back to a snapshot": {"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", "TestRunbook", "TestRunbook"},
+	"All disks go back to a snapshot": { // these put back files and dumps; none takes a snapshot of a disk
+		"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", "TestRunbook", "TestRunbook",
+	},
 	"A copy is started, as for staging": {
 		"TestACopyOfTheEmbeddedStoreIsCloned", "TestACloneSharesNothingWithItsOriginal", "TestACloneSharesNothingWithItsOriginal",
 	},
