@@ -78,7 +78,11 @@ func TestADeploymentsOwnExportChangesOnlyWhatWasEdited(t *testing.T) {
 	createKinds(n, "")
 	n.Create(`{"biz_code":"coupon","opaque":{"length":7},"tokens":["t"],"ceiling":5000}`)
 	n.Create(`{"biz_code":"2026-12","pattern":"{yyyyMM}{seq:4}","max_id":40}`)
-	n.Expect(200, "GET", "/segment/get/2026-12", "")
+	n.Create(`{"biz_code":"bill","series":true,"ledger":true,"pattern":"{series}-{fiscal_end}-{seq:4}{check}","year_starts":"04-01","backdate_days":5}`)
+	n.Create(`{"biz_code":"even","series":true,"stride":2,"residue":0,"max_id":40,"max_age":"2s","max_rate":100}`)
+	for _, request := range []string{"2026-12", "bill:lyon?key=k", "even:lyon", "coupon?token=t"} {
+		n.Expect(200, "GET", "/segment/get/"+request, "")
+	}
 	file, asJSON := exported(t, n, "").set("plain", "description", "Orders"), n.Get("/admin/export?format=json&secrets=true").Body
 	n.Expect(200, "GET", "/segment/get/strict", "") // so the file is out of date
 	trail := n.Get("/admin/audit").Body

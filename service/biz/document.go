@@ -59,7 +59,7 @@ func (o *Output) FormatOf(row dao.Biz, period string) service.Format {
 func checkDocuments(row dao.Biz) error {
 	dated := NewOutput(row.Output).Pattern
 	switch {
-	case row.Ledger && row.Mode != dao.ModeStrict:
+	case row.Ledger && row.Parent == "" && row.Mode != dao.ModeStrict:
 		return service.Invalid("a biz with a ledger must be in strict mode")
 	case dated != nil && dated.Splits() != nil:
 		return service.Invalid("%v", dated.Splits())

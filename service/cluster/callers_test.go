@@ -58,6 +58,20 @@ func TestAHaltedBizIsAFindingWhileItIsCalled(t *testing.T) {
 	})
 }
 
+func TestPastRefusalsDoNotHideTheBizThatRunsDryFirst(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, _ member) {
+		a.create(t, "calm", biz.Fields{Halted: new(true)})
+		a.create(t, "short", biz.Fields{Step: new(int64(100)), MaxStep: new(int64(100))})
+		check.Fails(t, "a draw", a.draw(t, "calm", 1), service.ErrHalted)
+		_, err := a.node.Admin.Update(t.Context(), "calm", biz.Fields{Halted: new(false)})
+		check.OK(t, err)
+		check.OK(t, a.draw(t, "calm", 1))
+		check.OK(t, a.draw(t, "short", 10))
+		time.Sleep(news)
+		check.Is(t, "the worst biz", a.View(t.Context(), access.Principal{}).Bizs[0].Code, "short")
+	})
+}
+
 func TestAClockThatStaysBehindStaysAFinding(t *testing.T) {
 	onTwoNodes(t, func(t *testing.T, a, b member) {
 		b.skewMS.Store(-60_000)

@@ -33,9 +33,18 @@ func isTroubled(state status.State, refused int64) bool {
 	return state.Refuses() || state == status.Buffered || (state == status.Halted && refused > 0)
 }
 
+// refusals leaves out those of a biz that serves again, so that they do not put it before one that runs dry sooner.
+func refusals(state status.State, refused int64) int64 {
+	if state == status.Serving || state == status.Buffered {
+		return 0
+	}
+	return refused
+}
+
 // worstFirst goes by the code among those that refuse callers, so that nodes which must cut their lists keep the same bizs.
 func worstFirst(a, b status.Usage) int {
-	return cmp.Or(cmp.Compare(min(b.Refused, 1), min(a.Refused, 1)), cmp.Compare(a.SecondsLeft(), b.SecondsLeft()), cmp.Compare(a.Code, b.Code))
+	refuses := func(u status.Usage) int64 { return min(refusals(u.State, u.Refused), 1) }
+	return cmp.Or(cmp.Compare(refuses(b), refuses(a)), cmp.Compare(a.SecondsLeft(), b.SecondsLeft()), cmp.Compare(a.Code, b.Code))
 }
 
 // worstBizs picks those that are not simply served, those that would run dry first, and those nearest to their ceilings.

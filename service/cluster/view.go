@@ -231,7 +231,7 @@ func gather(nodes []Node) []Biz {
 		bizs = append(bizs, b)
 	}
 	slices.SortFunc(bizs, func(a, b Biz) int {
-		return cmp.Or(cmp.Compare(a.State.Rank(), b.State.Rank()), cmp.Compare(b.Refused, a.Refused),
+		return cmp.Or(cmp.Compare(a.State.Rank(), b.State.Rank()), cmp.Compare(refusals(b.State, b.Refused), refusals(a.State, a.Refused)),
 			cmp.Compare(orNever(a.Seconds), orNever(b.Seconds)), cmp.Compare(a.Code, b.Code))
 	})
 	return bizs

@@ -91,7 +91,8 @@ function tile(title, { tone, value, note }) {
 function segmentLeft({ bizs }) {
   const failing = bizs.filter(({ state }) => state === "failing").map(({ biz_code }) => biz_code);
   const footnote = failing.length ? t("tile.segment.dry", { bizs: names(failing) }) : "";
-  const next = bizs.find(({ state, seconds_left }) => !refuses(state) && seconds_left !== undefined);
+  const draining = bizs.filter(({ state, seconds_left }) => !refuses(state) && seconds_left !== undefined);
+  const next = draining.sort((a, b) => Number(a.seconds_left) - Number(b.seconds_left)).at(0);
   if (next?.seconds_left === undefined) {
     return footnote ? { tone: "bad", value: duration(0), note: footnote } : { tone: "plain", value: t("idle"), note: t("tile.segment.idle") };
   }
