@@ -112,7 +112,7 @@ func (f Fields) set(row dao.Biz) (dao.Biz, error) {
 	assign(&row.Ceiling, f.Ceiling)
 	assign(&row.Description, f.Description)
 	row.Description = strings.ReplaceAll(row.Description, "\r\n", "\n") // as it comes back from a CSV file
-	if row.Ledger && row.Parent == "" { // a series takes its biz's mode
+	if row.Ledger && row.Parent == "" {                                 // a series takes its biz's mode
 		row.Mode = dao.ModeStrict
 	}
 	assign(&row.Mode, f.Mode)
