@@ -46,6 +46,8 @@ func TestNewFieldsSurviveAnExport(t *testing.T) {
 	file := from.Get("/admin/export?secrets=true").Body
 	to.Expect(200, "POST", "/admin/import", file)
 	check.Is(t, "the export of the import", testnode.WithoutCountChecks(to.Get("/admin/export?secrets=true").Body), testnode.WithoutCountChecks(file))
+	again := to.Expect(200, "POST", "/admin/import?dry_run=true", to.Get("/admin/biz").Body)
+	check.Is(t, "what an import of the list would change", again.Field("updated"), "0")
 	check.Is(t, "the first code", to.Get("/segment/get/a?key=k").Field("id"), from.Get("/segment/get/a?key=k").Field("id"))
 }
 

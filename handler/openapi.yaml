@@ -636,10 +636,10 @@ components:
         year_starts: {type: string, example: 04-01, description: The first day of the fiscal year}
         backdate_days: *input
         ledger: {type: boolean, description: 'Each draw needs a key, and every number is recorded'}
-        opaque: &opaque
+        opaque:
           type: object
           description: Either digits, or a length and an alphabet
-          properties: {digits: *integer, length: *integer, alphabet: {type: string, enum: [digits, base32, base62]}, check: {type: boolean}, prefix: *string}
+          properties: &code {digits: *integer, length: *integer, alphabet: {type: string, enum: [digits, base32, base62]}, check: {type: boolean}, prefix: *string}
         series: {type: boolean, description: Callers name its counters}
         max_series: *input
         stride: *input
@@ -672,7 +672,7 @@ components:
         year_starts: *string
         backdate_days: *integer
         ledger: *boolean
-        opaque: *opaque
+        opaque: {type: object, description: digits is the length in any alphabet, required: [digits], properties: *code}
         period: {type: object, description: The present period of a pattern, required: [date, max_id], properties: {date: *string, max_id: *int64}}
         stride: *integer
         residue: *integer

@@ -78,7 +78,7 @@ func (b *bizBody) readOpaque(raw json.RawMessage) error {
 		usual, length = opaque.Digits, cmp.Or(length, digits)
 	}
 	b.OpaqueAlphabet = cmp.Or(b.OpaqueAlphabet, &usual)
-	if err != nil || length == nil || *length < 0 || *length > 1000 || (digits != nil && (*digits != *length || *b.OpaqueAlphabet != usual)) {
+	if err != nil || length == nil || *length < 0 || *length > 1000 || (digits != nil && *digits != *length) {
 		return errors.New(`an object such as {"digits":12} or {"length":7,"alphabet":"base32","check":true,"prefix":"cus_"}`)
 	}
 	b.OpaqueDigits = new(int(*length))

@@ -10,9 +10,9 @@ import (
 	"github.com/idmint/idmint/service/biz"
 )
 
-// opaqueView never shows the key. A code of digits has those, and any other a length and an alphabet.
+// opaqueView never shows the key. digits is the length of any code, as programs may rely on it.
 type opaqueView struct {
-	Digits   int    `json:"digits,omitempty"`
+	Digits   int    `json:"digits"`
 	Length   int    `json:"length,omitempty"`
 	Alphabet string `json:"alphabet,omitempty"`
 	Check    bool   `json:"check,omitempty"`
@@ -23,7 +23,7 @@ func viewOpaque(row dao.Biz) opaqueView {
 	if row.OpaqueAlphabet == "" {
 		return opaqueView{Digits: row.OpaqueDigits, Check: row.OpaqueCheck, Prefix: row.OpaquePrefix}
 	}
-	return opaqueView{Length: row.OpaqueDigits, Alphabet: row.OpaqueAlphabet, Check: row.OpaqueCheck, Prefix: row.OpaquePrefix}
+	return opaqueView{Digits: row.OpaqueDigits, Length: row.OpaqueDigits, Alphabet: row.OpaqueAlphabet, Check: row.OpaqueCheck, Prefix: row.OpaquePrefix}
 }
 
 // guessability says how many of a new biz's codes could come to be valid.

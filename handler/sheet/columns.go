@@ -224,7 +224,7 @@ func newSchema() schema {
 		}
 	}
 	// The API and the tables show these too, but they cannot be set.
-	for name := range strings.FieldsSeq("id update_time create_time begin_id features floor floor_time generation drop_generation hint_size hint_time series_count usage") {
+	for name := range strings.FieldsSeq("id update_time create_time begin_id features floor floor_time generation drop_generation hint_size hint_time series_count usage opaque_length") {
 		s[fold(name)] = nil
 	}
 	return s

@@ -192,7 +192,7 @@ func (s *releasedStore) workerRecordsHold(binary string) error {
 	refused := s.node(killedWorker, "request_timeout=30s")
 	refused.Path = binary
 	refused.Start()
-	refused.Await(func() error { return refused.Get("/readyz").Is(200, "") })
+	refused.Await(func() error { return refused.Get("/readyz/segment").Is(200, "") })
 	_, answer, _ := refused.try(flakes, 1)
 	refused.stop()
 
