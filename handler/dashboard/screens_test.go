@@ -118,7 +118,7 @@ func ledger(t *testing.T, c browser.Chromium) {
 	p.Click("[name=opaque_check]")
 	p.Click(confirm)
 	p.Sees("dialog", "one guess in 1,000 hits")
-	check.Is(t, "the code", n.Get("/admin/biz/customer").Field("opaque"), `{"length":7,"alphabet":"base32","check":true,"prefix":"cus_"}`)
+	check.Is(t, "the code", n.Get("/admin/biz/customer").Field("opaque"), `{"digits":7,"length":7,"alphabet":"base32","check":true,"prefix":"cus_"}`)
 }
 
 func teamTokens(t *testing.T, c browser.Chromium) {

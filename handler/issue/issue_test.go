@@ -45,6 +45,7 @@ func withIssuer(t *testing.T, test func(*testing.T, *issue.Issuer)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(30 * 365 * 24 * time.Hour) // a bubble begins in 2000, before the snowflake epoch
 		n, _ := memnode.Start(t, memnode.Config(memstore.New()))
+		synctest.Wait() // a roll call on a database that has been written to stays open for two polls
 		for code, fields := range map[string]biz.Fields{"order": {}, "ticket": {Pattern: new("T{seq:6}")}, "halted": {Halted: new(true)}} {
 			_, err := n.Admin.Create(t.Context(), code, fields)
 			check.OK(t, err)
