@@ -4,9 +4,11 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -227,11 +229,16 @@ func TestIdleConnectionsMakeRoomAndHealthHasItsOwn(t *testing.T) {
 
 	testbed.Eventually(t, "callers in the middle of a command to fill it", func() error {
 		dial("*2\r\n")
+		idle = slices.DeleteFunc(idle, func(conn net.Conn) bool {
+			_ = conn.SetReadDeadline(time.Now().Add(time.Millisecond))
+			_, err := io.ReadAll(conn)
+			return !errors.Is(err, os.ErrDeadlineExceeded)
+		})
+		if len(idle) > 0 {
+			return fmt.Errorf("%d idle connections are still open", len(idle))
+		}
 		return testbed.NewClient(t, a.fast.Address).Get(bizRoute("demo")).Is(503, "not_ready")
 	})
-	for _, conn := range idle {
-		_, _ = io.ReadAll(conn) // which ends, since the node has closed it
-	}
 	for _, address := range []string{a.Address, a.fast.Address} {
 		testbed.NewClient(t, address).Expect(200, "GET", "/healthz", "")
 	}

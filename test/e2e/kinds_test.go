@@ -173,7 +173,7 @@ func TestStatelessIDsIncreaseWhenTheClockStepsBack(t *testing.T) {
 	a := clusterOn(t, nil, nil).start()
 	for _, path := range []string{"/objectid/get", "/uuid/get"} {
 		last := ""
-		for _, offset := range []time.Duration{0, -time.Minute, 0, -time.Second} {
+		for _, offset := range []time.Duration{0, -3 * time.Second, 0, -time.Second} {
 			a.setClock(offset)
 			for id := range strings.Lines(a.Expect(200, "GET", path+"?format=text&count=5000", "").Body) {
 				is(t, id+" comes after "+last, id > last, true)

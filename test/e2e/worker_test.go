@@ -61,7 +61,7 @@ func TestWithNoFreeWorkerIDSegmentsStillWork(t *testing.T) {
 		b.listen()
 		is(t, "Retry-After", b.until(flakes, 1, 503, "no_worker").Header.Get("Retry-After"), "1")
 		b.draw(order, 1)
-		is(t, "readiness", b.Get("/readyz").Field("status"), "degraded")
+		must(t, b.Get("/readyz").Is(503, "not_ready")) // it has never served snowflake IDs
 		must(t, b.Get("/readyz/snowflake").Is(503, "not_ready"))
 		must(t, b.Get("/readyz/segment").Is(200, ""))
 		a.Kill()
