@@ -74,18 +74,18 @@ func (p plugin) fill(statement *gorm.Statement, field *schema.Field, biz string)
 // emptySlots takes a row, or a slice of rows. A row is a struct or a map.
 func emptySlots(statement *gorm.Statement, field *schema.Field, rows reflect.Value) (slots []slot) {
 	rows = reflect.Indirect(rows)
-	switch kind := rows.Kind(); {
-	case kind == reflect.Slice || kind == reflect.Array:
+	switch rows.Kind() {
+	case reflect.Slice, reflect.Array:
 		for i := range rows.Len() {
 			slots = append(slots, emptySlots(statement, field, rows.Index(i))...)
 		}
-	case kind == reflect.Interface:
+	case reflect.Interface:
 		return emptySlots(statement, field, rows.Elem())
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		if _, isZero := field.ValueOf(statement.Context, rows); isZero {
 			slots = append(slots, func(id string) error { return set(statement, field, rows, id) })
 		}
-	case kind == reflect.Map:
+	case reflect.Map:
 		row, _ := rows.Interface().(map[string]any)
 		if row != nil && row[field.Name] == nil && row[field.DBName] == nil {
 			slots = append(slots, func(id string) error {
