@@ -23,7 +23,7 @@ func previewPattern(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := pattern.ParseFiscal(text, zone, yearStarts)
+	p, err := pattern.Parse(text, zone, yearStarts)
 	if err == nil {
 		err = p.Splits()
 	}

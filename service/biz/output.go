@@ -32,7 +32,7 @@ func NewOutput(stored dao.Output) *Output {
 	case stored.Series && isOpaque:
 		o.Broken = errors.New("a biz can have series or be opaque, not both")
 	case stored.Pattern != "":
-		o.Pattern, o.Broken = pattern.ParseFiscal(stored.Pattern, stored.Timezone, stored.YearStarts)
+		o.Pattern, o.Broken = pattern.Parse(stored.Pattern, stored.Timezone, stored.YearStarts)
 	case stored.Timezone != "":
 		o.Broken = errors.New("timezone is only for a biz with a pattern")
 	case stored.YearStarts != "":

@@ -23,7 +23,7 @@ func TestCalendarFieldsAtTheirEdges(t *testing.T) {
 		{"{week}{dd}-{seq:3}", "America/Santiago", "", "2026-09-05T12:00:00Z", "2026W3605-007", "2026-09-06T04:00:00Z"}, // a day with no midnight
 		{"A79-{series}7398{seq:2}{check}Z9", "UTC", "", "2026-01-01T00:00:00Z", "A79-927398077Z9", ""},
 	} {
-		p, err := ParseFiscal(c.pattern, c.zone, c.starts)
+		p, err := Parse(c.pattern, c.zone, c.starts)
 		check.OK(t, err)
 		at, _ := time.Parse(time.RFC3339, c.at)
 		period := p.At(at.UnixMilli()).Of("92")
@@ -41,7 +41,7 @@ func TestACalendarThatCannotWorkIsRefused(t *testing.T) {
 		{"{week}{HH}{seq:3}", "", "time of day"}, {"{check}{seq:3}", "", "after {seq:N}"},
 		{"{yyyy}{quarter}{seq:3}", "02-01", "twice in a year"}, {"{fiscal_start}{MM}{seq:3}", "04-06", "twice in a year"},
 	} {
-		p, err := ParseFiscal(c.pattern, "", c.starts)
+		p, err := Parse(c.pattern, "", c.starts)
 		if err == nil {
 			err = p.Splits()
 		}
@@ -59,9 +59,9 @@ func TestPeriodsSortByTimeAndStayOpenForBackdating(t *testing.T) {
 			text += field
 		}
 		zone := rapid.SampledFrom([]string{"UTC", "America/Santiago", "Pacific/Kiritimati"}).Draw(t, "zone")
-		p, err := ParseFiscal(text, zone, rapid.SampledFrom([]string{"01-01", "02-01", "04-06", "12-28"}).Draw(t, "starts"))
+		p, err := Parse(text, zone, rapid.SampledFrom([]string{"01-01", "02-01", "04-06", "12-28"}).Draw(t, "starts"))
 		if err != nil {
-			p, err = Parse(text, zone)
+			p, err = Parse(text, zone, "")
 		}
 		if err != nil || p.Recurs() || p.Splits() != nil {
 			return

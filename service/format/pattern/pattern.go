@@ -42,11 +42,8 @@ type Pattern struct {
 // part is a literal text, a date field in a layout of package time or of calendar.go, or with neither, the count.
 type part struct{ text, layout string }
 
-// Parse is ParseFiscal with no fiscal year.
-func Parse(text, zone string) (*Pattern, error) { return ParseFiscal(text, zone, "") }
-
-// ParseFiscal says what is wrong with a pattern, a zone or the first day of a fiscal year. An empty zone is UTC.
-func ParseFiscal(text, zone, yearStarts string) (*Pattern, error) {
+// Parse says what is wrong with a pattern, a zone or the first day of a fiscal year. An empty zone is UTC.
+func Parse(text, zone, yearStarts string) (*Pattern, error) {
 	p := new(Pattern)
 	var err error
 	p.zone, err = time.LoadLocation(zone)

@@ -22,7 +22,7 @@ func TestRendering(t *testing.T) {
 	for text, want := range map[string]string{
 		"ORD{yyyyMMdd}-{seq:6}": "ORD20261226-000042", "{seq:2}": "42", "订单2006{seq:3}/{yy-MM}_{HH:mm:ss}": "订单2006042/26-12_04:04:05",
 	} {
-		p, err := Parse(text, "Asia/Shanghai")
+		p, err := Parse(text, "Asia/Shanghai", "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -34,12 +34,12 @@ func TestRendering(t *testing.T) {
 
 func TestWhatIsRefused(t *testing.T) {
 	for text, want := range bad {
-		if _, err := Parse(text, ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(text, "", ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}
 	for _, zone := range []string{"Mars/Olympus", "Local", "../etc/passwd", "+08:00"} {
-		if _, err := Parse("{seq:1}", zone); err == nil || !strings.Contains(err.Error(), "timezone") {
+		if _, err := Parse("{seq:1}", zone, ""); err == nil || !strings.Contains(err.Error(), "timezone") {
 			t.Errorf("%q gives %v", zone, err)
 		}
 	}
@@ -55,7 +55,7 @@ func TestALiftReachesEveryPeriodThatMayHaveBeenUsed(t *testing.T) {
 		{"{yyyyMMdd}", -9 * day, true}, {"{yyyyMMdd}", 3 * time.Hour, true}, {"{yyyyMMdd}", day, false}, {"{yy}", 9 * day, false},
 		{"{MMdd}", 9 * day, true}, {"{yyyydd}", 9 * day, true}, {"", 9 * day, true}, {"{yyMMddHHmm}", time.Hour, true}, {"{yyMMddHHmm}", 2 * time.Hour, false},
 	} {
-		p, _ := Parse(c.date+"{seq:1}", "")
+		p, _ := Parse(c.date+"{seq:1}", "", "")
 		_, through := p.Reach(christmas)
 		if reached := p.Recurs() || p.Order(p.At(christmas+c.after.Milliseconds()).Key) <= through; reached != c.want {
 			t.Errorf("%+v", c)
@@ -71,7 +71,7 @@ func FuzzPattern(f *testing.F) {
 	f.Add("\x88{seq:1}", uint32(0), uint8(0))
 	f.Add("A{yyMMdd}{seq:2}{HH}<", uint32(90000), uint8(7))
 	f.Fuzz(func(t *testing.T, text string, seconds uint32, n uint8) {
-		p, err := Parse(text, "America/New_York")
+		p, err := Parse(text, "America/New_York", "")
 		if err != nil {
 			return
 		}
@@ -90,7 +90,7 @@ func TestWhichPeriodsAreOld(t *testing.T) {
 		"{yy}{seq:4}": "1986", "{MM}-{yyyy}{seq:4}": "202211", "{ddMMyy}{seq:4}": "20260219", "{yyyyMMddHH}{seq:4}": "2026032920",
 		"{yyMMddHHmmss}{seq:4}": "20260331090030", "{MMdd}{seq:4}": "", "{yyyy}{dd}{seq:4}": "", "{seq:4}": "",
 	} {
-		p, err := Parse(text, "")
+		p, err := Parse(text, "", "")
 		check.OK(t, err)
 		check.Is(t, text, p.OldBefore(now), want)
 		check.Is(t, "the present period of "+text+" is old", p.Order(p.At(now).Key) < p.OldBefore(now), false)
