@@ -162,10 +162,23 @@ func (d *Database) Dump(t T) string {
 		d.postgresTool(t, "pg_dump", "--clean", "--if-exists", "--file="+file)
 	} else {
 		Run(t, tool[0], append(tool[1:len(tool):len(tool)], "--user=root", "--socket="+d.Server.socket, "--single-transaction", "--result-file="+file, d.Name)...)
+		d.awaitNextSecond(t)
 	}
 	dump, err := os.ReadFile(file)
 	Must(t, err)
 	return string(dump)
+}
+
+// awaitNextSecond sees to it that a restore makes tables of another CREATE_TIME, which counts whole seconds.
+func (d *Database) awaitNextSecond(t T) {
+	t.Helper()
+	Eventually(t, "the tables to be a second old", func() error {
+		const young = "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND UNIX_TIMESTAMP(create_time) + 1.1 > UNIX_TIMESTAMP(NOW(3))"
+		if n := Number(t, d.Root, young); n > 0 {
+			return fmt.Errorf("%d are younger", n)
+		}
+		return nil
+	})
 }
 
 // Empty drops every table.
