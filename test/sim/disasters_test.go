@@ -192,14 +192,24 @@ func (o *operator) resume(seen []string, exact bool) {
 	}
 }
 
-// resumeSeries lifts every name that anyName gives.
+// resumeSeries lifts every name that anyName gives, and then those that the resume says are still halted.
 func (o *operator) resumeSeries(n *node, code string, count int64) {
-	for name := 1; name <= 6; name++ {
-		_, err := n.Admin.LiftAtLeast(context.Background(), fmt.Sprint(code, ":", name), count, false)
+	lift := func(series string) {
+		_, err := n.Admin.LiftAtLeast(context.Background(), series, count, false)
 		o.must(err)
 	}
+	halt := o.row(code).DropGeneration
+	for name := 1; name <= 6; name++ {
+		lift(fmt.Sprint(code, ":", name))
+	}
+	undisturbed := o.row(code).DropGeneration == halt // a sweep may repeat a lost lift of the biz, which outdates those so far
 	resumed, err := n.Admin.Resume(context.Background(), code, false)
 	o.must(err)
-	is(o.world, "the series that stay halted", resumed.HaltedSeries, 0)
+	if undisturbed {
+		is(o.world, "the series that stay halted", resumed.HaltedSeries, 0)
+	}
+	for _, series := range resumed.Halted {
+		lift(series)
+	}
 	o.count("series resumed")
 }
