@@ -4,7 +4,8 @@
 //
 //   - Each reservation compares the database with the witness, and with the node's own last range (counter.go).
 //   - Each second it checks the counter that it reserved for last. At the first sign of a rewind, it checks all (watch.go).
-//   - At its start, at any such sign, and every hour, it compares all that the witness has with the database (sweep.go).
+//   - At its start, at any such sign, in each new life of the database, and every hour, it compares all that the witness has
+//     with the database (sweep.go).
 //
 // What follows is in remedy.go. With a witness that vouches, the database is lifted to it, and no request fails
 // (rules R1 and V1 to V5). Without one, the nodes raise it to what they remember: see package roll.
@@ -31,6 +32,7 @@ type Config struct {
 	counter.Config
 	EarlierNow func() int64 // the earlier of this machine's clock and the database's
 	Alarms     *alarm.Board
+	Lives      []dao.Rolls // of each stripe
 	// Mend is for a counter that was read below a top of this node, with no witness. It returns once that is worth reading again.
 	Mend func(ctx context.Context, key dao.Key, top int64) error
 }
@@ -63,6 +65,9 @@ func (h *Healer) Run(ctx context.Context) {
 	}
 	if h.cfg.Witness != nil {
 		loops.Go(func() { h.sweep(ctx) })
+		for stripe := range h.cfg.Lives {
+			loops.Go(func() { h.watchLife(ctx, stripe) })
+		}
 	}
 	loops.Wait()
 }

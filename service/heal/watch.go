@@ -14,7 +14,7 @@ import (
 )
 
 // watch checks this node's latest reservation on a stripe each second. A restore that loses any of its reservations
-// there loses that one.
+// there loses that one, unless it came afterwards.
 func (h *Healer) watch(ctx context.Context, stripe int) {
 	period := poll + time.Duration(stripe+1)*time.Microsecond // out of step with the other loops
 	for wasDown := false; service.Sleep(ctx, period) == nil; {
@@ -32,6 +32,25 @@ func (h *Healer) watch(ctx context.Context, stripe int) {
 		if stripe == 0 {
 			h.suspects.add(h.rewinds.thatHeal()...)
 		}
+	}
+}
+
+// watchLife asks for a sweep after each restart, failover or restore of a stripe. A brief failover may lose only idle
+// counters, or those of a node that has died, and then nothing else would show it.
+func (h *Healer) watchLife(ctx context.Context, stripe int) {
+	period := poll + time.Duration(stripe+1)*time.Millisecond // out of step with the other loops
+	var last *dao.Life
+	for ctx.Err() == nil {
+		if stripe > 0 || h.cfg.Gate.Outage() == nil { // the guard's probe is the one that tries (rule B3)
+			seen, err := service.Bounded(ctx, h.cfg.Lives[stripe].Roll)
+			if err == nil && last != nil && !seen.Life.Is(*last) {
+				h.Wake()
+			}
+			if err == nil {
+				last = &seen.Life
+			}
+		}
+		_ = service.Sleep(ctx, period)
 	}
 }
 

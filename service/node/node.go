@@ -146,7 +146,11 @@ func (n *Node) addSegments(cfg Config, second *witness.Witness) {
 		counters.Witness = second
 	}
 	modes := n.modes(cfg)
-	n.Healer = heal.New(heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms, Mend: n.Roll.Mend})
+	healing := heal.Config{Config: counters, EarlierNow: n.Guard.EarlierNow, Alarms: n.Alarms, Mend: n.Roll.Mend}
+	for _, db := range cfg.Stores.Databases {
+		healing.Lives = append(healing.Lives, db.SettingsStore)
+	}
+	n.Healer = heal.New(healing)
 	n.Status = status.New(status.Config{
 		Stripes: len(counters.Stripes), Stride: counters.Stride, Cover: cfg.Cover, Modes: modes,
 		Database: n.databaseHealth, Clock: cfg.Clock, Alarms: n.Alarms,

@@ -151,6 +151,27 @@ func TestTheDatabaseDoesNotStayBehindTheWitness(t *testing.T) {
 	}
 }
 
+func TestAFailoverThatLosesOnlyAnIdleCounterIsHealed(t *testing.T) {
+	later(t, func(w *world) {
+		w.define("idle", fixed(10))
+		w.define("busy", fixed(10))
+		a := w.start("a")
+		a.get("idle", 1)
+		a.get("busy", 1)
+		time.Sleep(5500 * time.Millisecond)
+		replica := w.db.Clone()
+		a.get("idle", 50)
+		time.Sleep(50 * time.Millisecond)
+		w.db.FailOver(replica)
+		a.get("busy", 50)
+		time.Sleep(5 * time.Second)
+		a.kill()
+		w.etcd.Become(memstore.New())
+		w.recover("etcd")
+		w.start("b").get("idle", 100)
+	})
+}
+
 func TestOnlyALiftByNameEndsARecoverysHalt(t *testing.T) {
 	unwitnessed(t, func(w *world) {
 		ctx, backup := context.Background(), w.define("x", daily)
