@@ -23,7 +23,7 @@ type LedgerPage struct {
 type Ledger interface {
 	// PrepareLedger makes sure that entries can be kept.
 	PrepareLedger(ctx context.Context) error
-	// Enter returns an entry for each of some distinct keys that has one afterwards. issue makes entries for any of the keys that
+	// Enter returns an entry for each of some keys that has one afterwards. issue makes entries for any of the keys that
 	// have none. While it runs, other calls wait for those keys. If Enter fails, they may have been kept or not.
 	Enter(ctx context.Context, code string, keys []string, issue func(fresh []string) ([]LedgerEntry, error)) (map[string]LedgerEntry, error)
 	// Written is when a counter was last written, in Unix milliseconds.

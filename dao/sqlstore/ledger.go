@@ -57,10 +57,11 @@ func (s *Store) PrepareLedger(ctx context.Context) error {
 
 // Enter implements dao.Ledger.
 func (s *Store) Enter(ctx context.Context, code string, keys []string, issue func([]string) ([]dao.LedgerEntry, error)) (map[string]dao.LedgerEntry, error) {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys))) // in one order, so that two calls cannot deadlock
 	var all map[string]dao.LedgerEntry
 	var refusal error
 	run := func(db *gorm.DB) (err error) {
-		all, err = s.enter(db, code, slices.Sorted(slices.Values(keys)), func(fresh []string) (made []dao.LedgerEntry, _ error) {
+		all, err = s.enter(db, code, keys, func(fresh []string) (made []dao.LedgerEntry, _ error) {
 			made, refusal = issue(fresh)
 			return made, refusal
 		})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -22,13 +23,54 @@ const (
 	downPatience = 50 * time.Millisecond
 )
 
-// Take gets exactly n numbers from a store. Calls do not overlap.
+// Calls is how a Queue asks its store.
+type Calls struct {
+	// Call answers each request of a group, or fails for them all. Calls do not overlap.
+	Call     func(ctx context.Context, group []*biz.Request) ([]Answer, error)
+	MaxGroup int
+	// Splits reports whether the requests of a group that failed should be tried one by one.
+	Splits func(error) bool
+}
+
+// Answer is the numbers of one request, or why it has none.
+type Answer struct {
+	Numbers dao.Range
+	Format  service.Format // unless nil, it replaces the batch's
+	Err     error
+}
+
+// Take gets exactly n numbers from a store.
 type Take func(ctx context.Context, n int64) (dao.Range, error)
+
+// Dividing takes one range for all who wait. If too few numbers are left, they may be enough for some.
+func Dividing(take Take) Calls {
+	call := func(ctx context.Context, group []*biz.Request) ([]Answer, error) {
+		left, err := take(ctx, Total(group))
+		if err != nil {
+			return nil, err
+		}
+		answers := make([]Answer, len(group))
+		for i, r := range group {
+			answers[i].Numbers = left.Head(r.Count)
+			left = left.Skip(r.Count) // unused after the last request, where it may overflow
+		}
+		return answers, nil
+	}
+	return Calls{Call: call, MaxGroup: math.MaxInt, Splits: func(err error) bool { return errors.Is(err, service.ErrExhausted) }}
+}
+
+// Total is how many numbers a group asks for.
+func Total(group []*biz.Request) (n int64) {
+	for _, r := range group {
+		n += r.Count
+	}
+	return n
+}
 
 // Queue is a Source that holds no numbers. The requests that wait together share one call to a store. Each is served
 // by a call that began after it arrived, so the store's order is the order in real time.
 type Queue struct {
-	take   Take
+	calls  Calls
 	report Reporter
 	tasks  *service.Tasks
 	random service.Random
@@ -42,14 +84,13 @@ type Queue struct {
 }
 
 type waiter struct {
-	n    int64
-	got  dao.Range
-	done chan error
+	request biz.Request
+	done    chan Answer
 }
 
 // NewQueue makes an empty queue. report hears of each call that fails, and of the first to succeed after that.
-func NewQueue(take Take, report Reporter, tasks *service.Tasks, random service.Random) *Queue {
-	return &Queue{take: take, report: report, tasks: tasks, random: random}
+func NewQueue(calls Calls, report Reporter, tasks *service.Tasks, random service.Random) *Queue {
+	return &Queue{calls: calls, report: report, tasks: tasks, random: random}
 }
 
 // TryDraw implements Source.
@@ -75,7 +116,7 @@ func (*Queue) Stop(context.Context) error { return nil }
 
 // Draw implements Source. The numbers are one unbroken run.
 func (q *Queue) Draw(ctx context.Context, r biz.Request, batch *service.Batch) error {
-	w := &waiter{n: r.Count, done: make(chan error, 1)}
+	w := &waiter{request: r, done: make(chan Answer, 1)}
 	q.mu.Lock()
 	if q.failure != nil && q.failedAt.Sub(q.failingFrom) >= downAfter && time.Since(q.failedAt) < downLife {
 		var cancel context.CancelFunc
@@ -86,16 +127,17 @@ func (q *Queue) Draw(ctx context.Context, r biz.Request, batch *service.Batch) e
 	if q.running {
 		q.waiters = append(q.waiters, w)
 	} else {
-		w.done <- service.Stopping()
+		w.done <- Answer{Err: service.Stopping()}
 	}
 	q.mu.Unlock()
 
 	select {
-	case err := <-w.done:
-		if err == nil {
-			batch.Add(w.got)
+	case answer := <-w.done:
+		if answer.Err == nil {
+			batch.Format = cmp.Or(answer.Format, batch.Format)
+			batch.Add(answer.Numbers)
 		}
-		return err
+		return answer.Err
 	case <-ctx.Done():
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -112,23 +154,19 @@ func (q *Queue) run() {
 		if len(group) == 0 {
 			return
 		}
-		var total int64
-		for _, w := range group {
-			total += w.n
-		}
 		began := time.Now()
-		got, err := service.Bounded(q.tasks.Abort, func(ctx context.Context) (dao.Range, error) { return q.take(ctx, total) })
+		answers, err := q.call(group)
 		switch {
 		case errors.Is(err, service.ErrStoreUnavailable) && q.tasks.Quit.Err() == nil:
 			failures++
 			q.note(began, err)
 			_ = service.Sleep(q.tasks.Quit, q.random.Backoff(failures, maxBackoff))
-		case errors.Is(err, service.ErrExhausted) && len(group) > 1:
-			alone = len(group) // what is left may be enough for some
+		case err != nil && len(group) > 1 && q.calls.Splits(err):
+			alone = len(group)
 		default:
 			failures, alone = 0, alone-1
 			q.note(began, err)
-			q.serve(group, got, err)
+			q.serve(group, answers, err)
 		}
 	}
 }
@@ -138,10 +176,19 @@ func (q *Queue) next(group []*waiter, firstOnly bool) []*waiter {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.running = len(q.waiters) > 0
-	if q.running && firstOnly {
-		return append(group, q.waiters[0])
+	size := min(len(q.waiters), q.calls.MaxGroup)
+	if firstOnly {
+		size = min(size, 1)
 	}
-	return append(group, q.waiters...)
+	return append(group, q.waiters[:size]...)
+}
+
+func (q *Queue) call(group []*waiter) ([]Answer, error) {
+	requests := make([]*biz.Request, len(group))
+	for i, w := range group {
+		requests[i] = &w.request
+	}
+	return service.Bounded(q.tasks.Abort, func(ctx context.Context) ([]Answer, error) { return q.calls.Call(ctx, requests) })
 }
 
 func (q *Queue) note(began time.Time, err error) {
@@ -159,18 +206,20 @@ func (q *Queue) note(began time.Time, err error) {
 	}
 }
 
-// serve divides a range among a group, which is the head of the queue but for those who have given up.
-func (q *Queue) serve(group []*waiter, got dao.Range, err error) {
+// serve answers a group, which is the head of the queue but for those who have given up.
+func (q *Queue) serve(group []*waiter, answers []Answer, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	served := 0
-	for _, w := range group {
+	for i, w := range group {
 		if served < len(q.waiters) && q.waiters[served] == w {
 			served++
 		}
-		w.got = got.Head(w.n)
-		got.First = w.got.Last + got.Stride // unused after the last request, where it may overflow
-		w.done <- err
+		if err != nil {
+			w.done <- Answer{Err: err}
+		} else {
+			w.done <- answers[i]
+		}
 	}
 	q.waiters = slices.Delete(q.waiters, 0, served)
 }

@@ -23,7 +23,7 @@ func (deaf) Report(Outcome) {}
 func drawInTurn(t *testing.T, take Take, counts ...int64) string {
 	tasks := service.NewTasks()
 	defer tasks.Stop(t.Context())
-	q, results := NewQueue(take, deaf{}, tasks, rand.Int64N), make([]any, len(counts))
+	q, results := NewQueue(Dividing(take), deaf{}, tasks, rand.Int64N), make([]any, len(counts))
 	for i, n := range counts {
 		go func() {
 			var batch service.Batch

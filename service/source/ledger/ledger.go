@@ -6,10 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
-	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -22,8 +18,9 @@ const (
 	// Each transaction keeps a connection while it reserves on another, so a node has few at once.
 	transactions = 4
 	maxGroup     = 200
-	maxBackoff   = 200 * time.Millisecond
 )
+
+var errNoEntry = errors.New("the ledger has made no entry for a new key")
 
 // Config is all that ledgers need.
 type Config struct {
@@ -38,47 +35,107 @@ type Config struct {
 func Over(strict source.Mode, cfg Config) source.Mode {
 	turns := service.NewTurns(transactions)
 	return source.Mode{New: func(c *source.Counter) source.Source {
-		return &ledger{Source: strict.New(c), cfg: &cfg, counter: c, turns: turns}
+		l := &ledger{Source: strict.New(c), cfg: &cfg, counter: c, turns: turns}
+		l.queue = source.NewQueue(source.Calls{Call: l.enter, MaxGroup: maxGroup, Splits: isRefusal}, c, cfg.Tasks, cfg.Random)
+		return l
 	}}
 }
 
+// isRefusal is true of an error that need not hold for a whole group: some may have entries already, or need fewer numbers.
+func isRefusal(err error) bool { return !errors.Is(err, service.ErrStoreUnavailable) }
+
 type ledger struct {
 	source.Source // for a biz with no ledger
+	queue         *source.Queue
 	cfg           *Config
 	counter       *source.Counter
 	turns         *service.Turns
-
-	mu      sync.Mutex
-	waiters []*waiter // in order of arrival
-	running bool
-	failure error // of the last transaction
-}
-
-type waiter struct {
-	biz.Request
-	entry dao.LedgerEntry
-	done  chan error
 }
 
 // Draw implements source.Source.
 func (l *ledger) Draw(ctx context.Context, r biz.Request, batch *service.Batch) error {
-	view := l.counter.Biz().View()
-	if !view.Row.Ledger || view.Row.Deleted {
+	if row := &l.counter.Biz().View().Row; !row.Ledger || row.Deleted {
 		return l.Source.Draw(ctx, r, batch)
 	}
 	if err := l.cfg.Outage(); err != nil {
 		return err
 	}
-	e, err := l.await(ctx, &waiter{Request: r, done: make(chan error, 1)})
+	return l.queue.Draw(ctx, r, batch)
+}
+
+// enter makes one transaction for a group.
+func (l *ledger) enter(ctx context.Context, group []*biz.Request) ([]source.Answer, error) {
+	view := l.counter.Biz().View()
+	if !l.turns.Enter(ctx, cmp.Or(view.Row.Parent, view.Row.Code), service.StoreTimeout/2) {
+		return nil, service.Unavailable("the database", errors.New("too many ledgers wait for it"))
+	}
+	defer l.turns.Leave()
+
+	keys := make([]string, len(group))
+	for i, r := range group {
+		keys[i] = r.Key
+	}
+	entries, err := l.cfg.Store.Enter(ctx, view.Row.Code, keys, func(fresh []string) ([]dao.LedgerEntry, error) {
+		return l.issue(ctx, firstOfEach(fresh, group))
+	})
+	if errors.Is(err, counter.ErrOtherMode) {
+		return nil, err
+	}
 	if err != nil {
-		return err
+		return nil, service.Unavailable("the database", err)
+	}
+	answers := make([]source.Answer, len(group))
+	for i, r := range group {
+		answers[i] = answer(r, entries, view)
+	}
+	return answers, nil
+}
+
+// firstOfEach is the request that each of some keys gets its numbers for: the first that is not too late. They stay in order.
+func firstOfEach(keys []string, group []*biz.Request) (first []*biz.Request) {
+	wanted := map[string]bool{}
+	for _, key := range keys {
+		wanted[key] = true
+	}
+	for _, r := range group {
+		if wanted[r.Key] && r.TooLate == nil {
+			first = append(first, r)
+			wanted[r.Key] = false
+		}
+	}
+	return first
+}
+
+// issue reserves the numbers of some new keys.
+func (l *ledger) issue(ctx context.Context, fresh []*biz.Request) ([]dao.LedgerEntry, error) {
+	if len(fresh) == 0 {
+		return nil, nil
+	}
+	got, err := l.counter.Reserve(ctx, counter.Request{Mode: dao.ModeStrict, Exactly: source.Total(fresh)})
+	if err != nil {
+		return nil, err
+	}
+	left, period := got.Range, l.counter.Period()
+	floor, now := got.View.Limit(period).Floor, l.cfg.Now()
+	entries := make([]dao.LedgerEntry, len(fresh))
+	for i, r := range fresh {
+		entries[i] = dao.LedgerEntry{Key: r.Key, Date: r.Date, Period: period, Range: left.Head(r.Count), Floor: floor, Time: now}
+		left = left.Skip(r.Count)
+	}
+	return entries, nil
+}
+
+// answer gives a request the entry of its key. Only a request that was too late can have none.
+func answer(r *biz.Request, entries map[string]dao.LedgerEntry, view *biz.View) source.Answer {
+	e, entered := entries[r.Key]
+	if !entered {
+		return source.Answer{Err: cmp.Or(r.TooLate, errNoEntry)}
 	}
 	if e.Len() != r.Count || e.Date != r.Date {
-		return service.Invalid("key %q has been used with count %d and %s; repeat that request, or use another key", r.Key, e.Len(), describeDate(e.Date))
+		const reused = "key %q has been used with count %d and %s; repeat that request, or use another key"
+		return source.Answer{Err: service.Invalid(reused, r.Key, e.Len(), describeDate(e.Date))}
 	}
-	batch.Format = view.Output.FormatOf(view.Row, e.Period)
-	batch.Add(e.Range)
-	return nil
+	return source.Answer{Numbers: e.Range, Format: view.Output.FormatOf(view.Row, e.Period)}
 }
 
 func describeDate(date string) string {
@@ -86,129 +143,4 @@ func describeDate(date string) string {
 		return "no date"
 	}
 	return "date " + date
-}
-
-func (l *ledger) await(ctx context.Context, w *waiter) (dao.LedgerEntry, error) {
-	l.mu.Lock()
-	l.running = l.running || l.cfg.Tasks.Go(l.run)
-	if !l.running {
-		l.mu.Unlock()
-		return dao.LedgerEntry{}, service.Stopping()
-	}
-	l.waiters = append(l.waiters, w)
-	l.mu.Unlock()
-
-	select {
-	case err := <-w.done:
-		return w.entry, err
-	case <-ctx.Done():
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.waiters = slices.DeleteFunc(l.waiters, func(other *waiter) bool { return other == w })
-		return dao.LedgerEntry{}, cmp.Or(l.failure, service.Unavailable("the database", ctx.Err()))
-	}
-}
-
-// run makes one transaction for all who wait together, until no one does.
-func (l *ledger) run() {
-	for failures, alone := 0, 0; ; {
-		group := l.next(alone > 0)
-		if len(group) == 0 {
-			return
-		}
-		entries, err := service.Bounded(l.cfg.Tasks.Abort, func(ctx context.Context) (map[string]dao.LedgerEntry, error) { return l.enter(ctx, group) })
-		if errors.Is(err, service.ErrStoreUnavailable) && l.cfg.Tasks.Quit.Err() == nil {
-			failures++
-			l.note(err)
-			_ = service.Sleep(l.cfg.Tasks.Quit, l.cfg.Random.Backoff(failures, maxBackoff))
-			continue
-		}
-		if err != nil && len(group) > 1 { // some may have entries already, or need fewer numbers
-			alone = len(group)
-			continue
-		}
-		failures, alone = 0, alone-1
-		l.note(err)
-		l.serve(group, entries, err)
-	}
-}
-
-func (l *ledger) next(firstOnly bool) []*waiter {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.running = len(l.waiters) > 0
-	if firstOnly {
-		return slices.Clone(l.waiters[:min(len(l.waiters), 1)])
-	}
-	return slices.Clone(l.waiters[:min(len(l.waiters), maxGroup)])
-}
-
-func (l *ledger) enter(ctx context.Context, group []*waiter) (map[string]dao.LedgerEntry, error) {
-	row := l.counter.Biz().View().Row
-	if !l.turns.Enter(ctx, cmp.Or(row.Parent, row.Code), service.StoreTimeout/2) {
-		return nil, service.Unavailable("the database", errors.New("too many ledgers wait for it"))
-	}
-	defer l.turns.Leave()
-	first := map[string]*waiter{}
-	for _, w := range slices.Backward(group) {
-		first[w.Key] = w
-	}
-	entries, err := l.cfg.Store.Enter(ctx, row.Code, slices.Collect(maps.Keys(first)), func(fresh []string) ([]dao.LedgerEntry, error) {
-		return l.issue(ctx, slices.DeleteFunc(slices.Clone(group), func(w *waiter) bool {
-			return first[w.Key] != w || w.TooLate != nil || !slices.Contains(fresh, w.Key)
-		}))
-	})
-	if errors.Is(err, counter.ErrOtherMode) {
-		return nil, err
-	}
-	return entries, service.Unavailable("the database", err)
-}
-
-// issue reserves the numbers of some new keys.
-func (l *ledger) issue(ctx context.Context, fresh []*waiter) (entries []dao.LedgerEntry, err error) {
-	var total int64
-	for _, w := range fresh {
-		total += w.Count
-	}
-	if total == 0 {
-		return nil, nil
-	}
-	got, err := l.counter.Reserve(ctx, counter.Request{Mode: dao.ModeStrict, Exactly: total})
-	if err != nil {
-		return nil, err
-	}
-	left, period := got.Range, l.counter.Period()
-	for _, w := range fresh {
-		e := dao.LedgerEntry{Key: w.Key, Date: w.Date, Period: period, Range: left.Head(w.Count), Floor: got.View.Limit(period).Floor, Time: l.cfg.Now()}
-		entries, left.First = append(entries, e), e.Last+e.Stride
-	}
-	return entries, nil
-}
-
-func (l *ledger) note(err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err != nil || l.failure != nil {
-		l.counter.Report(source.Outcome{Err: err, FailedBefore: errors.Is(l.failure, service.ErrStoreUnavailable), Refused: true})
-	}
-	l.failure = err
-}
-
-// serve answers a group. One that only shared its key with a request that was too late goes again.
-func (l *ledger) serve(group []*waiter, entries map[string]dao.LedgerEntry, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.waiters = slices.DeleteFunc(l.waiters, func(w *waiter) bool {
-		entry, entered := entries[w.Key]
-		switch {
-		case !slices.Contains(group, w) || (err == nil && !entered && w.TooLate == nil):
-			return false
-		case entered:
-			w.entry = entry
-			w.done <- nil
-		default:
-			w.done <- cmp.Or(err, w.TooLate)
-		}
-		return true
-	})
 }

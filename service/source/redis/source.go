@@ -41,7 +41,7 @@ type shared struct {
 
 func newShared(cfg *Config, c *source.Counter) *shared {
 	s := &shared{cfg: cfg, counter: c}
-	s.Queue = source.NewQueue(s.take, c, cfg.Tasks, cfg.Random)
+	s.Queue = source.NewQueue(source.Dividing(s.take), c, cfg.Tasks, cfg.Random)
 	return s
 }
 

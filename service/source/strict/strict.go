@@ -19,7 +19,7 @@ func Mode(tasks *service.Tasks, random service.Random, outage func() error) sour
 			got, err := c.Reserve(ctx, counter.Request{Mode: dao.ModeStrict, Exactly: n})
 			return got.Range, err
 		}
-		return strict{source.NewQueue(take, c, tasks, random), outage}
+		return strict{source.NewQueue(source.Dividing(take), c, tasks, random), outage}
 	}}
 }
 
