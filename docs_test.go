@@ -81,7 +81,7 @@ var shownBy = map[string][3]string{
 		"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", cannotHappen, "TestEtcdIsWipedUnderRunningNodes TestRunbook",
 	},
 	"All disks go back to a snapshot": { // these put back files and dumps; none takes a snapshot of a disk
-		"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery", "TestRunbook", "TestRunbook",
+		"TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery TestARecoveryCoversASnapshotOfTheEmbeddedStoresDisk", "TestRunbook", "TestRunbook",
 	},
 	"A copy is started, as for staging": {
 		"TestACopyOfTheEmbeddedStoreIsCloned", "TestACloneSharesNothingWithItsOriginal", "TestACloneSharesNothingWithItsOriginal",

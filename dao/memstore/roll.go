@@ -72,8 +72,10 @@ func (s *Store) Crash(flushed *Store) {
 	s.life.Run = s.newMark()
 }
 
-// Reload puts a clone's rows into the tables that are there, which leaves no mark.
+// Reload puts a clone's rows into the tables that are there, or takes the disk back to a snapshot. Neither leaves a mark.
 func (s *Store) Reload(backup *Store) {
 	defer s.lock()()
+	original := s.original
 	s.become(backup)
+	s.original = original
 }

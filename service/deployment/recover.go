@@ -137,6 +137,10 @@ func (r *Recovery) prepare(ctx context.Context) (d diagnosis, entries []*heal.En
 	if d.stored.Revision == 0 && d.target.Header.Store == "" {
 		d.witnessed = d.witnessed && slices.ContainsFunc(entries, func(e *heal.Entry) bool { return e.Pinned != "" })
 	}
+	// A snapshot of the disk takes the embedded store's witness back too, and leaves no mark. One that is ahead has escaped that.
+	if !r.Location.InEtcd() && d.names(databaseStore) {
+		d.witnessed = d.witnessed && slices.ContainsFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables })
+	}
 	return d, entries, r.checkOrder(d, entries)
 }
 

@@ -88,6 +88,8 @@ var variants = []variant{
 	{"R1 two recoveries rely on each other", "service/deployment/recover.go", `if trust.Store == "" || shown`, "if true || shown", operators},
 	{"R1 the database stays behind the witness", "service/heal/sweep.go", "if !h.cfg.Table.Foreign() {", "if false {", story("TestTheDatabaseDoesNotStayBehindTheWitness")},
 	{"R1 a failover starts no sweep", "service/heal/watch.go", "!seen.Life.Is(*last)", "false", story("TestAFailoverThatLosesOnlyAnIdleCounterIsHealed")},
+	{"R1 a witness file from the same snapshot is trusted", "service/deployment/recover.go", "if !r.Location.InEtcd() && d.names(databaseStore) {", "if false {",
+		story("TestARecoveryTrustsTheWitnessFileOnlyIfItIsAhead")},
 	{"R1 the witness vouches for Leaf's table", "service/heal/remedy.go", "case foreign:", "case false:", healing},
 	{"R2 a lift is rounded", "service/biz/loss.go", "term := rate * seconds", "term := math.Pow(10, math.Ceil(math.Log10(rate*seconds)))", operators},
 	{"R2 any lift moves floor_time", "service/biz/update.go", "row.MaxID, row.Floor = n, n", "row.MaxID, row.Floor, row.FloorTime = n, n, in.StoreNow", story("TestALiftBetweenARestoreAndItsRecoveryHidesNothing")},

@@ -235,6 +235,20 @@ func TestAnEmbeddedStoreWhoseWitnessIsMissingOrCopiedNeedsARecovery(t *testing.T
 	}
 }
 
+// The files get their old bytes and names back, and keep their birth times, as when a disk is rolled back.
+func TestARecoveryCoversASnapshotOfTheEmbeddedStoresDisk(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	a, data, snapshot := embedded(t)
+	a.stop()
+	testbed.Run(t, "sh", "-c", `rm "$0"/witness.at-*`, data)
+	copyFiles(t, snapshot, data, "*")
+
+	says(t, a.cluster.terminal().run("idmint recover --stores database --yes"), "order", "rests on a rate")
+	a.listen()
+	a.until(order, 100_000, 200, "")
+}
+
 func TestAnEmbeddedStoreMovesToANewDiskWithNoGap(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()

@@ -348,6 +348,24 @@ func TestACopiedWitnessFileVouchesForNothing(t *testing.T) {
 	})
 }
 
+func TestARecoveryTrustsTheWitnessFileOnlyIfItIsAhead(t *testing.T) {
+	for snapshot, want := range map[bool]biz.Basis{false: biz.Exact, true: biz.ByRate} {
+		later(t, func(w *world) {
+			w.use(w.embeddedSite())
+			w.define("x", fixed(10))
+			w.serve("x")
+			dump, file := w.db.Clone(), w.file.Clone()
+			w.serve("x")
+			w.db.Reload(dump)
+			if snapshot {
+				w.file.Reload(file)
+			}
+			is(w, "the basis", outcome(w.recover("database"), "x").Basis, want)
+			w.serve("x")
+		})
+	}
+}
+
 func TestTheWitnessFileKeepsTheWorkersWindows(t *testing.T) {
 	later(t, func(w *world) {
 		w.use(w.embeddedSite())
