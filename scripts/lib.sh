@@ -25,11 +25,19 @@ die() {
 # need PROGRAM:PACKAGE... installs the Debian package of each program that is missing.
 need() {
   local pair
-  local -a missing=() sudo=()
+  local -a missing=()
   for pair in "$@"; do
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
   done
-  ((${#missing[@]})) || return 0
+  ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+# Debian's python3 cannot make a virtual environment without another package, which has no program.
+need_python() { python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv; }
+
+install_packages() {
+  local -ra missing=("$@")
+  local -a sudo=()
   command -v apt-get >/dev/null || die "install these, which go by their Debian names here, and run again: ${missing[*]}"
   if ((EUID)); then
     command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"

@@ -55,7 +55,7 @@ pack() {
 
 # Each package is built from a copy, which leaves the checkout as it is.
 pack_wheel() {
-  need python3:python3
+  need_python
   cp -R python "$TMPDIR"
   python3 -m venv "$TMPDIR/venv"
   SOURCE_DATE_EPOCH=$stamp "$TMPDIR/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$out" "$TMPDIR/python"

@@ -20,9 +20,9 @@ declare -r apidiff_version=v0.8.3
 
 declare -ra stores=(redis-server:redis-server redis-cli:redis-tools nutcracker:nutcracker pg_lsclusters:postgresql pgbouncer:pgbouncer
   sqlite3:sqlite3 etcdctl:etcd-client)
-# Python, Node and Java are for the clients, and gcc is for the race detector.
+# Node and Java are for the clients, and gcc is for the race detector.
 declare -ra everything=("${servers[@]}" "${stores[@]}" chromium:chromium git:git prometheus-alertmanager:prometheus-alertmanager promtool:prometheus
-  python3:python3 node:nodejs npm:npm javac:default-jdk-headless mvn:maven gcc:build-essential)
+  node:nodejs npm:npm javac:default-jdk-headless mvn:maven gcc:build-essential)
 
 command -v go >/dev/null || die "install Go 1.26 or later"
 
@@ -131,6 +131,7 @@ quick() {
 
 thorough() {
   need "${everything[@]}"
+  need_python
   step "Every test, with the race detector"
   race -p 1 -skip '^TestCompat|TestBrokenRules' ./... ./client
   step "Every broken variant"
@@ -178,6 +179,7 @@ verdict=Passed
 case ${1:-} in
 "")
   lint "${everything[@]}"
+  need_python
   compat
   tests
   ;;
