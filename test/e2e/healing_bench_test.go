@@ -39,8 +39,9 @@ func healing(b *testing.B, counters int, keys ...string) {
 
 	testbed.Exec(b, c.db.Root, "UPDATE idmint_sequence SET max_id = 0, version = 0")
 	began := time.Now()
-	for behind := counters; behind > 0 && l.ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-		must(b, c.db.Root.QueryRow("SELECT COUNT(*) FROM idmint_sequence WHERE max_id = 0").Scan(&behind))
+	for first := "!"; first != "" && l.ctx.Err() == nil; time.Sleep(100 * time.Millisecond) { // it reads each healed row once
+		const behind = "SELECT COALESCE((SELECT biz_code FROM idmint_sequence WHERE biz_code >= '%s' AND max_id = 0 ORDER BY biz_code LIMIT 1), '')"
+		must(b, c.db.Root.QueryRow(fmt.Sprintf(behind, first)).Scan(&first))
 	}
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-heal")
 	l.flawless()
