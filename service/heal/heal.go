@@ -45,6 +45,7 @@ type Healer struct {
 	suspects suspects
 	rewinds  rewinds
 	wake     chan struct{}
+	sweeping atomic.Bool // a pass is under way
 	lost     *LostBizs // only the sweep touches it
 }
 

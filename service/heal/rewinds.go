@@ -22,6 +22,7 @@ type rewinds struct {
 	mu     sync.Mutex
 	byBiz  map[string]map[*Counter]rewind
 	spells int // how often there has been a first one
+	told   int // as many of those as Spells has told of
 }
 
 func (r *rewinds) add(c *Counter, found rewind) {
@@ -72,11 +73,14 @@ func (r *rewinds) thatHeal() (counters []*Counter) {
 }
 
 // Spells counts the times that this node has gone from no rewind to one. A restore rewinds many counters, so after each
-// the node should read every biz, and show it to Saw.
+// the node should read every biz, and show it to Saw. It stands still during a sweep, in which requests keep finding more.
 func (h *Healer) Spells() int {
 	h.rewinds.mu.Lock()
 	defer h.rewinds.mu.Unlock()
-	return h.rewinds.spells
+	if !h.sweeping.Load() {
+		h.rewinds.told = h.rewinds.spells
+	}
+	return h.rewinds.told
 }
 
 func byKey(a, b *Counter) int {

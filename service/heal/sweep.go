@@ -23,7 +23,9 @@ const (
 // witness.go the witness to the database, and close.go closes old periods.
 func (h *Healer) sweep(ctx context.Context) {
 	for failures := 0; ctx.Err() == nil; {
+		h.sweeping.Store(true)
 		done, err := h.pass(ctx)
+		h.sweeping.Store(false)
 		pause := settle
 		if err != nil {
 			failures++

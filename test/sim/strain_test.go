@@ -190,6 +190,36 @@ func TestOneChangeAmongManyBizsReadsAFewRows(t *testing.T) {
 	})
 }
 
+func TestHealingReadsEachCounterAFewTimesHoweverManyThereAre(t *testing.T) {
+	readsOfEach := func(counters int) (reads float64) {
+		later(t, func(w *world) {
+			a := w.start("a")
+			codes := a.many(counters, fixed(10))
+			time.Sleep(time.Minute)
+			dump := w.db.Clone()
+			for _, code := range codes {
+				a.get(code, 30)
+			}
+			time.Sleep(time.Minute)
+			a.db.distance.Store(int64(2 * time.Millisecond))
+			before := a.db.rows.Load()
+			w.db.Become(dump)
+			for i := range 100 { // each of these finds another counter behind
+				a.get(codes[counters-1-i], 30)
+				time.Sleep(1300 * time.Millisecond)
+			}
+			time.Sleep(3 * time.Minute)
+			is(w, "the alarm", a.alarmed(alarm.Rewound), false)
+			is(w, "whether the last is healed", w.row(codes[counters-1]).MaxID, w.top(codes[counters-1]))
+			reads = float64(a.db.rows.Load()-before) / float64(counters)
+		})
+		return reads
+	}
+	if few, many := readsOfEach(1000), readsOfEach(8000); many > 1.2*few {
+		t.Errorf("each of 1,000 counters was read %.1f times, and each of 8,000 %.1f times", few, many)
+	}
+}
+
 func TestASurveyHasTheWorstOfAnyNumberOfBizs(t *testing.T) {
 	story(t, func(w *world) {
 		a := w.start("a")
