@@ -24,7 +24,7 @@ type Exchange interface {
 	// Body is nil if the request has none.
 	Body() io.Reader
 
-	// SetHeader takes one value, in a slice that it may keep, so that a constant costs no allocation.
+	// SetHeader takes a name in canonical form, and one value, in a slice that it may keep, so that a constant costs no allocation.
 	SetHeader(name string, value []string)
 	// Send writes the whole answer. It does not keep the body.
 	Send(status int, body []byte)

@@ -180,7 +180,7 @@ func (x *fastExchange) SetHeader(name string, value []string) {
 	if name == "Content-Type" { // which has a field of its own
 		x.c.SetContentType(value[0])
 	} else {
-		x.c.Response.Header.Set(name, value[0])
+		x.c.Response.Header.SetCanonical([]byte(name), []byte(value[0]))
 	}
 }
 
