@@ -9,16 +9,19 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/idmint/idmint/test/testbed"
 )
 
-// benchCluster runs the normal build.
+// releaseBinary is compiled as scripts/release.sh does it.
+var releaseBinary = sync.OnceValue(func() string { return build("-tags=nomsgpack", "-pgo=../../scripts/cpu.pgo", "../..") })
+
 func benchCluster(b *testing.B, mysql *testbed.SQL) *cluster {
 	c := clusterOn(b, mysql, sharedEtcd())
-	c.binary = binary()
+	c.binary = releaseBinary()
 	return c
 }
 
@@ -227,7 +230,7 @@ func BenchmarkStart(b *testing.B) {
 	var clustered, embedded []float64
 	for b.Loop() {
 		fresh := clusterOn(b, nil, nil)
-		fresh.binary = binary()
+		fresh.binary = releaseBinary()
 		clustered, embedded = append(clustered, first(c.node(), order, flakes)), append(embedded, first(fresh.node(), "/segment/get/demo", flakes))
 	}
 	fmt.Printf("\nFrom start to both first IDs: %.0f ms on MariaDB and etcd, %.0f ms on a new embedded store\n", median(clustered), median(embedded))
