@@ -18,11 +18,11 @@ const maxBirths = 200
 // births gives new series their rows. Each needs its parent's row, so those of one biz go together, one transaction at a time.
 type births struct {
 	mu       sync.Mutex
-	byParent map[string][]*litter // the first is being written
+	byParent map[string][]*newSeries // the first is being written
 }
 
-// litter is the series of one transaction. Its first caller writes it.
-type litter struct {
+// newSeries is the series of one transaction. Its first caller writes it.
+type newSeries struct {
 	rows    map[string]dao.Biz
 	begun   bool
 	written chan struct{}
@@ -58,7 +58,7 @@ func (b *births) add(ctx context.Context, row dao.Biz, write func([]dao.Biz, map
 	return cmp.Or(mine.refused[row.Code], mine.err)
 }
 
-func (b *births) join(row dao.Biz) (mine, before *litter, leads bool) {
+func (b *births) join(row dao.Biz) (mine, before *newSeries, leads bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	queue := b.byParent[row.Parent]
@@ -69,7 +69,7 @@ func (b *births) join(row dao.Biz) (mine, before *litter, leads bool) {
 		before.rows[row.Code] = row
 		return before, nil, false
 	}
-	mine = &litter{rows: map[string]dao.Biz{row.Code: row}, written: make(chan struct{}), refused: map[string]error{}}
+	mine = &newSeries{rows: map[string]dao.Biz{row.Code: row}, written: make(chan struct{}), refused: map[string]error{}}
 	b.byParent[row.Parent] = append(queue, mine)
 	return mine, before, true
 }

@@ -43,7 +43,7 @@ type Database struct {
 
 // NewDatabase makes one.
 func NewDatabase(cfg Config) *Database {
-	db := &Database{cfg: cfg, births: births{byParent: map[string][]*litter{}}}
+	db := &Database{cfg: cfg, births: births{byParent: map[string][]*newSeries{}}}
 	for range cfg.Stripes {
 		db.lanes = append(db.lanes, newLanes())
 	}
