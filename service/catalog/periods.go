@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -51,21 +52,35 @@ func (e *entry) pick(v *biz.View) *present {
 
 // pickFor follows a request's date. One that is too long ago may still have its number in the ledger.
 func (e *entry) pickFor(r *biz.Request, v *biz.View) (*present, error) {
-	if r.Date == "" || v.Row.Deleted || e.catalog.admit(*r, &v.Row) != nil {
-		return e.pick(v), nil
+	// A source might find the biz created again, and give a number with no regard to the date or the key (rule L1).
+	if v.Row.Deleted && (r.Date != "" || v.Row.Ledger) {
+		return nil, biz.Unknown(v.Row.Code)
 	}
-	now, _ := e.catalog.cfg.Clock()
-	period, err := v.PeriodOn(r.Date, now)
-	switch {
-	case period != nil && err != nil && v.Row.Ledger:
+	today := e.pick(v)
+	if r.Date == "" {
+		return today, nil
+	}
+	period, err := v.PeriodOn(r.Date, today.second*1000)
+	if period != nil && err != nil && v.Row.Ledger {
 		r.TooLate = err
-		return e.pick(v), nil
-	case err != nil:
-		return nil, err
-	case period.Key == e.pick(v).counter.Period():
-		return e.pick(v), nil
+		return today, nil
+	}
+	// The request is admitted later. Until then it must neither learn the biz's limits nor displace a counter.
+	if err != nil || !e.keeps(period.Key) {
+		if err := cmp.Or(e.catalog.admit(*r, &v.Row), err); err != nil {
+			return nil, err
+		}
+	}
+	if period.Key == today.counter.Period() {
+		return today, nil
 	}
 	return &present{output: v.Output, format: period, counter: e.counterOf(period.Key)}, nil
+}
+
+func (e *entry) keeps(period string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return among(e.counters, period) != nil
 }
 
 // counterOf makes one on first use.

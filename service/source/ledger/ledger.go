@@ -54,7 +54,7 @@ type ledger struct {
 
 // Draw implements source.Source.
 func (l *ledger) Draw(ctx context.Context, r biz.Request, batch *service.Batch) error {
-	if row := &l.counter.Biz().View().Row; !row.Ledger || row.Deleted {
+	if !l.counter.Biz().View().Row.Ledger {
 		return l.Source.Draw(ctx, r, batch)
 	}
 	if err := l.cfg.Outage(); err != nil {
