@@ -68,7 +68,9 @@ func (s *Store) Enter(ctx context.Context, code string, keys []string, issue fun
 		return err
 	}
 	var err error
-	if s.engine.Local { // its one writer must be free for issue, and its one node takes each counter's keys in turn
+	if s.engine.Local { // its one writer must be free for issue, so a lock in its one node holds the keys
+		s.entering.Lock()
+		defer s.entering.Unlock()
 		err = run(s.DB(ctx))
 	} else {
 		err = s.transaction(ctx, run)
@@ -121,7 +123,12 @@ func (s *Store) enter(db *gorm.DB, code string, keys []string, issue func([]stri
 		all[e.Key], rows = e, append(rows, entry{code, e.Key, e.Date, e.Period, e.First, e.Last, e.Stride, e.Floor, e.Time})
 	}
 	if s.engine.Local {
-		return all, insert(db, rows)
+		return all, db.Transaction(func(tx *gorm.DB) error {
+			if err := insert(tx, rows); err != nil {
+				return err
+			}
+			return s.refuseIfMoved(tx)
+		})
 	}
 	return all, s.fillHeld(db, code, rows, lacksEntry(fresh))
 }

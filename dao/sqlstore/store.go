@@ -12,6 +12,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"gorm.io/gorm"
@@ -27,6 +28,7 @@ type Store struct {
 	engine Engine
 
 	keepsTrail bool
+	entering   sync.Mutex // holds the keys of every ledger, if the engine is Local
 
 	primary atomic.Pointer[string] // the Engine's Server, as a transaction last read it
 	split   atomic.Bool            // plain reads may go elsewhere
