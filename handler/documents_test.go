@@ -119,6 +119,7 @@ func TestTheSameKeyGetsTheSameNumber(t *testing.T) {
 		check.Refused(t, n.Do("PATCH", "/admin/biz/inv", `{"mode":"segment"}`), 400, "invalid", "strict")
 		check.Refused(t, n.Do("PATCH", "/admin/biz/inv", `{"ledger":false}`), 400, "invalid", "fixed for life")
 		check.Refused(t, n.Get("/admin/biz/demo/ledger"), 400, "invalid", "keeps no ledger")
+		check.Refused(t, n.Get("/admin/biz/inv/ledger?after=-5/"+strings.ReplaceAll(old, "-", "")+"/inv:a"), 400, "invalid", "earlier page")
 
 		short := strings.NewReplacer(old, "old", recent, "new")
 		check.Is(t, "the ledger", short.Replace(ledgerOf(t, n, "/admin/biz/inv/ledger?")),

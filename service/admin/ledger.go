@@ -60,7 +60,7 @@ func parsePlace(text string) (place, error) {
 	}
 	fields := strings.SplitN(text, "/", 3)
 	number, err := strconv.ParseInt(fields[0], 10, 64)
-	if err != nil || len(fields) < 3 {
+	if err != nil || number < 0 || len(fields) < 3 {
 		return place{}, service.Invalid("after must be the next of an earlier page, not %.60q", text)
 	}
 	return place{fields[2], fields[1], number}, nil
@@ -171,12 +171,16 @@ func (l *listing) addCounter(ctx context.Context, row dao.Biz, c dao.Counter, af
 	if row.Parent != "" {
 		run.like.Series = biz.SeriesName(row)
 	}
+	stride := l.cfg.Stride
+	if row.Parent != "" || c.Period != "" { // which are not striped
+		stride = 1
+	}
 	entries, err := l.ledger.Entries(ctx, dao.LedgerPage{Code: row.Code, Period: c.Period, After: after, Limit: l.Limit})
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
-		l.items = append(l.items, run.skipped(after, e.First-e.Stride, e.Floor, now-e.Time < pendingMS)...)
+		l.items = append(l.items, run.skipped(after, e.First-1, e.Floor, e.Stride, now-e.Time < pendingMS)...)
 		l.items, after = append(l.items, run.issued(e)), e.Last
 		if len(l.items) >= l.Limit {
 			l.next = place{row.Code, c.Period, after}.String()
@@ -184,7 +188,7 @@ func (l *listing) addCounter(ctx context.Context, row dao.Biz, c dao.Counter, af
 		}
 	}
 	written, err := l.ledger.Written(ctx, row.Code, c.Period)
-	l.items = append(l.items, run.skipped(after, c.MaxID, output.Limit(row, c.Period).Floor, now-written < pendingMS)...)
+	l.items = append(l.items, run.skipped(after, c.MaxID, output.Limit(row, c.Period).Floor, stride, now-written < pendingMS)...)
 	if len(l.items) >= l.Limit {
 		l.next = place{row.Code, c.Period, max(after, c.MaxID)}.String()
 	}
@@ -208,20 +212,22 @@ func (r runs) issued(e dao.LedgerEntry) LedgerItem {
 	return item
 }
 
-// skipped is the items for the numbers in (after, last].
-func (r runs) skipped(after, last, floor int64, recent bool) (items []LedgerItem) {
-	add := func(last int64, cause string) {
-		if last > after {
+// skipped is the items for the numbers in (after, last]. A lift passes over every number. Above it, a biz with stripes
+// can have lost only the numbers of stripe 0, which are the multiples of the stride.
+func (r runs) skipped(after, last, floor, stride int64, recent bool) (items []LedgerItem) {
+	add := func(last, stride int64, cause string) {
+		from, to := after/stride, last/stride
+		if to > from {
 			item := r.like
-			item.First, item.Last, item.Skipped, item.Count = r.id(after+1), r.id(last), cause, last-after
+			item.First, item.Last, item.Skipped, item.Count = r.id((from+1)*stride), r.id(to*stride), cause, to-from
 			items, after = append(items, item), last
 		}
 	}
-	add(min(floor, last), skippedByLift)
+	add(min(floor, last), 1, skippedByLift)
 	if recent {
-		add(last, skippedSoFar)
+		add(last, stride, skippedSoFar)
 	}
-	add(last, skippedLost)
+	add(last, stride, skippedLost)
 	return items
 }
 

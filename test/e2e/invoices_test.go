@@ -100,6 +100,97 @@ func TestAKeyThatARestoreLostGetsANewNumber(t *testing.T) {
 	})
 }
 
+func TestAKeyKeepsItsNumberWhenItsBizIsCreatedAgain(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	a, b := c.start(), c.start()
+	const draft = "/segment/get/invoice?key=draft"
+	a.Create(invoiceBiz)
+	is(t, "the number", b.Get(draft).Field("id"), "1")
+	a.Expect(204, "DELETE", "/admin/biz/invoice", "")
+	b.Until(draft, 404, "unknown_biz")
+	a.Create(invoiceBiz)
+	answer := b.Get(draft)
+	if answer.Status != 200 { // b has not polled yet
+		b.Until(draft, 200, "")
+		answer = b.Get(draft)
+	}
+	is(t, "the number afterwards", answer.Field("id"), "1")
+	is(t, "the skipped numbers", a.audit(map[string]string{"draft": "1"}), 0)
+}
+
+// ledgerLines is a ledger with no times: the first ID, the last, the count, and the key or the cause.
+func (n *node) ledgerLines(code string) (lines string) {
+	rows, err := csv.NewReader(strings.NewReader(strings.ReplaceAll(n.remote("biz", "ledger", code, "--csv"), "'", ""))).ReadAll()
+	must(n.cluster.t, err)
+	for _, row := range rows[1:] {
+		cause := strings.Replace(row[8], "pending", "lost", 1) // which it becomes in ten seconds
+		lines += strings.Join(strings.Fields(strings.Join([]string{row[2], row[3], row[4], row[5], cause}, " ")), " ") + "\n"
+	}
+	return lines
+}
+
+func TestALedgerOnStripesListsTheNumbersOfStripeZero(t *testing.T) {
+	eachSQL(t, func(t *testing.T, server *testbed.SQL) {
+		c := clusterOn(t, server, sharedEtcd())
+		c.addStripe(server)
+		a, b := c.start(), c.start()
+		draw := func(rest, want string) {
+			t.Helper()
+			for _, n := range []*node{a, b} {
+				path := "/segment/get/invoice?format=text&key=" + rest
+				n.Until(path, 200, "")
+				is(t, "the numbers of "+rest, strings.Join(strings.Fields(n.Get(path).Body), " "), want)
+			}
+		}
+		a.Create(invoiceBiz)
+		draw("k1", "16")
+		draw("k2&count=3", "32 48 64")
+		a.Expect(200, "PATCH", "/admin/biz/invoice", `{"max_id":100}`)
+		const lifted = "16 1 k1\n32 64 3 k2\n65 100 36 lift\n"
+		is(t, "the ledger after a lift", a.ledgerLines("invoice"), lifted)
+		draw("k3", "112")
+		is(t, "the ledger after the next draw", a.ledgerLines("invoice"), lifted+"112 1 k3\n")
+
+		dump := c.db.Dump(t)
+		draw("k4&count=2", "128 144")
+		c.db.Restore(t, dump)
+		draw("k4", "160")
+		is(t, "the ledger after a restore", a.ledgerLines("invoice"), lifted+"112 1 k3\n128 144 2 lost\n160 1 k4\n")
+
+		testbed.Exec(t, c.db.Root, "DELETE FROM idmint_ledger WHERE first_number = 160") // as if its commit had failed
+		is(t, "the ledger with a loss at its end", a.ledgerLines("invoice"), lifted+"112 1 k3\n128 160 3 lost\n")
+
+		numbers := map[string]bool{}
+		for _, number := range invoices(t, []*node{a, b}, 0, 120, func(int64) {}) {
+			numbers[number] = true
+		}
+		is(t, "the numbers of 120 keys", len(numbers), 120)
+		is(t, "the top", c.maxID("invoice"), 160+120*16)
+	})
+}
+
+func TestDatesAndSeriesAreNotStripedAndOutliveAStripe(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	c, master := newCluster(t), startSQL(t)
+	c.addStripe(master)
+	nodes := []*node{c.start(), c.start()}
+	nodes[0].Create(`{"biz_code":"daily","pattern":"{yyyy-MM-dd}/{seq:3}","backdate_days":9,"step":1,"max_step":1}`)
+	nodes[0].Create(`{"biz_code":"bill","pattern":"{series}/{yyyy-MM-dd}/{seq:3}","backdate_days":9,"series":true,"ledger":true}`)
+	date := time.Now().UTC().AddDate(0, 0, -3).Format(time.DateOnly)
+	for i, count := range []string{"/001", "/002"} {
+		is(t, "the number of a date", nodes[0].Get("/segment/get/daily?date="+date).Field("id"), date+count)
+		for _, n := range nodes {
+			is(t, "the number of a key", n.Get(fmt.Sprintf("/segment/get/bill:a?date=%s&key=k%d", date, i)).Field("id"), "a/"+date+count)
+		}
+		if i == 0 {
+			master.Kill()
+		}
+	}
+	is(t, "the ledger", strings.ReplaceAll(nodes[1].ledgerLines("bill"), date, "day"), "a/day/001 1 k0\na/day/002 1 k1\n")
+}
+
 func TestClientsGetAKeysNumberAgain(t *testing.T) {
 	c, n := clientScenario(t, invoiceBiz)
 	c.apps("", n).do(func(p *app) {
