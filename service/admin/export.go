@@ -86,12 +86,25 @@ func (e export) maxID(row dao.Biz) int64 {
 	e.dated[row.Code], e.floors[row.Code] = output, floor
 	if floor.Highest() == present {
 		delete(e.floors, row.Code)
+	} else if row.BackdateDays > 0 && output.Pattern != nil && !biz.HasSeries(row) {
+		e.addBackdated(row, output, floor)
 	}
 	lifted := dao.Key{Code: row.Code, Period: output.PeriodAt(floor.Time)}
 	if isAhead := floor.From > output.Order(output.PeriodAt(e.now)); (floor.N > present || isAhead) && !biz.HasSeries(row) {
 		e.tops[lifted] = max(e.tops[lifted], floor.N)
 	}
 	return present
+}
+
+// addBackdated lists the floor of each period that a request's date can reach, since one that has no row would lose it.
+func (e export) addBackdated(row dao.Biz, output *biz.Output, floor dao.Floor) {
+	const day = 24 * 60 * 60 * 1000
+	for at, more := e.now-(row.BackdateDays+1)*day, true; more && at < e.now; at, more = output.Pattern.Renews(at) {
+		key := dao.Key{Code: row.Code, Period: output.PeriodAt(at)}
+		if n := floor.In(output.Order(key.Period)); n > 0 {
+			e.tops[key] = max(e.tops[key], n)
+		}
+	}
 }
 
 func (e export) periods(ctx context.Context, visit func(dao.Counter) error) error {
