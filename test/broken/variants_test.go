@@ -5,12 +5,18 @@ var (
 	operators  = catcher{[]string{"./test/sim", "-run=TestOperators", "-seeds=3000", "-until-repeat"}, "REPEAT"}
 	covers     = func(verdict string) catcher { return catcher{[]string{"./test/sim", "-run=TestCover$"}, verdict} }
 	healing    = byTest("./service/heal", "TestTranscripts")
+	listing    = byTest("./service/admin", "TestANumberWithNoEntryIsPendingAndThenLost")
 	// The simulation has stores of its own, so the real ones are broken under their conformance suite.
 	onSQLite = catcher{[]string{"./dao/sqlstore", "-run=TestConformance/SQLite"}, "want another writer came first"}
 	onRedis  = func(verdict string) catcher {
 		return catcher{[]string{"./dao/redisstore", "-run=TestConformance/single"}, verdict}
 	}
 )
+
+// holding is a test of the ledger's table in which two callers must come to reserve for one key.
+func holding(engine string) catcher {
+	return catcher{[]string{"./dao/sqlstore", "-run=TestTwoCallersWithOneKeyCannotBothReserve/" + engine}, "both callers reserve"}
+}
 
 func story(name string) catcher { return byTest("./test/sim", name) }
 
@@ -60,6 +66,14 @@ var variants = []variant{
 	{"Redis counts on in another generation", "dao/redisstore/prelude.lua", " and held.generation == ARGV[1]", "", onRedis("another generation:")},
 	{"Redis installs a range twice", "dao/redisstore/install.lua", "redis.call('HDEL', KEYS[1], 'nonce')", "", onRedis("acknowledged writes:")},
 	{"Redis takes a nonce of another life", "dao/redisstore/install.lua", " or held.nonce_life ~= life", "", onRedis("a nonce of another life")},
+	{"L1 the keys are not held", "dao/sqlstore/ledger.go", "insert(db, held, clause", "insert(db, held[:0], clause", holding("MySQL")},
+	{"L1 the embedded store holds no keys", "dao/sqlstore/ledger.go", "defer s.entering.Unlock()", "s.entering.Unlock()", holding("SQLite")},
+	{"L1 a known key counts as new", "dao/sqlstore/ledger.go", "if row.FirstNumber > 0 {", "if false {",
+		catcher{[]string{"./handler", "-run=TestAnExhaustedLedgerStillKnowsItsKeys"}, "the only number is"}},
+	{"L1 a key that comes twice in a group reserves twice", "service/source/ledger/ledger.go", "wanted[r.Key] = false", "",
+		byTest("./service/source/ledger", "TestRequestsThatWaitTogetherShareTheirKeysNumber")},
+	{"L2 a gap between entries is not listed", "service/admin/ledger.go", "run.skipped(after, e.First-1,", "run.skipped(after, after,", listing},
+	{"L2 a gap below the top is not listed", "service/admin/ledger.go", "run.skipped(after, c.MaxID,", "run.skipped(after, after,", listing},
 	{"W1 stamp past the window", "service/worker/draw.go", "t.record.ReservedUntil, k.cfg.Random)", "t.record.ReservedUntil+60_000, k.cfg.Random)", simulation},
 	{"W1 stamp below the floor", "service/worker/draw.go", "max(t.floor, k.previous)", "k.previous", simulation},
 	{"W2 another owner's record counts as ours", "service/worker/term.go", "if stored.Owner != t.record.Owner {", "if false {", simulation},
