@@ -49,9 +49,8 @@ var guides = map[string]func(*reader){
 		r.serve("idmint")
 	},
 	"go.md": func(r *reader) {
-		program := filepath.Join(r.dir, "first.go")
 		r.write("first.go", r.here(codeOf(r.t, "guides/go.md")["go"][0]))
-		r.swaps = append(r.swaps, "go run first.go", fmt.Sprintf("go -C %s run %s", testbed.Root(r.t), program))
+		r.swaps = append(r.swaps, "path/to/idmint", testbed.Root(r.t))
 		r.serve("idmint")
 	},
 	"python.md": func(r *reader) {
