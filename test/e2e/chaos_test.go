@@ -23,6 +23,7 @@ var (
 	chaosFor   = flag.Duration("chaos", 40*time.Second, "how long TestChaos plays faults")
 	chaosSeed  = flag.Uint64("seed", 1, "the seed of its schedule")
 	chaosBatch = flag.Int("batch", 2500, "the most IDs in one of its requests")
+	byDefault  = flag.Bool("defaults", false, "TestChaos keeps the default settings, and runs no command")
 )
 
 // victim is a node with its own ways to the stores.
@@ -70,6 +71,10 @@ var seriesBizs = map[string]string{"shop": `,"series":true`, "day": `,"series":t
 
 var chaosSeries = []string{"shop:a", "shop:b", "shop:c", "day:1"}
 
+// hurried has ranges, series and worker IDs change hands all the time.
+var hurried = []string{"segment.cover=10s", "segment.kept_series=3", "segment.warm=20",
+	"snowflake.workers=0-4", "snowflake.heartbeat=250ms", "snowflake.lease_ttl=2s", "snowflake.horizon=5s"}
+
 func newChaos(t *testing.T, etcd *testbed.Etcd, keys ...string) *chaos {
 	pair := testbed.StartReplicated(t, strings.Replace(*sqlKind, "pgbouncer", "postgres", 1))
 	if *sqlKind == "pgbouncer" {
@@ -77,16 +82,16 @@ func newChaos(t *testing.T, etcd *testbed.Etcd, keys ...string) *chaos {
 	}
 	mysql := pair.Primary
 	c := &chaos{pair: pair, tried: map[string]int{}, proven: map[string]int{}, loads: map[string]*load{}}
-	// Few worker IDs and a short horizon, so that IDs change hands all the time.
-	c.cluster = clusterOn(t, mysql, etcd, "segment.cover=10s", "segment.kept_series=3", "snowflake.workers=0-4",
-		"snowflake.heartbeat=250ms", "snowflake.lease_ttl=2s", "snowflake.horizon=5s")
-	c.env = append(c.env, keys...)
+	c.cluster = clusterOn(t, mysql, etcd)
+	if !*byDefault {
+		c.env = slices.Concat(c.env, hurried, keys)
+	}
 	c.useRedis(testbed.StartRedis(t, "single")).addStripe(startSQL(t))
 	var nodes []*node
 	for i := range 3 {
 		v := victim{wire: testbed.StartTripwire(t, mysql.Address)}
 		v.mysql = testbed.StartProxy(t, v.wire.Address)
-		own := []string{"mysql.dsn=" + c.db.Via(v.mysql.Address), "segment.warm=20", fmt.Sprint("log.access=", i == logging)}
+		own := []string{"mysql.dsn=" + c.db.Via(v.mysql.Address), fmt.Sprint("log.access=", i == logging)}
 		if etcd != nil {
 			v.etcd = testbed.StartProxy(t, etcd.Addresses[0])
 			own = append(own, "etcd.endpoints="+v.etcd.Address)
@@ -207,11 +212,11 @@ func TestChaos(t *testing.T) {
 	testbed.SkipIfShort(t)
 	c := newChaos(t, testbed.StartEtcd(t, 1, nil))
 	c.holdRanges()
-	c.run(*chaosFor,
-		act{"an upgrade", c.upgrade},
-		act{"a failover to a lagging replica, and a restore while no node runs", c.forget},
-		act{"a move", c.move},
-		act{"a recovery of every store", func() { c.recover("database,stripe1,etcd") }})
+	acts := []act{{"an upgrade", c.upgrade}, {"a failover to a lagging replica, and a restore while no node runs", c.forget}}
+	if !*byDefault {
+		acts = append(acts, act{"a move", c.move}, act{"a recovery of every store", func() { c.recover("database,stripe1,etcd") }})
+	}
+	c.run(*chaosFor, acts...)
 }
 
 func TestChaosWithNoEtcd(t *testing.T) {
