@@ -51,6 +51,28 @@ func TestNewFieldsSurviveAnExport(t *testing.T) {
 	check.Is(t, "the first code", to.Get("/segment/get/a?key=k").Field("id"), from.Get("/segment/get/a?key=k").Field("id"))
 }
 
+func TestTheFloorOfEarlierPeriodsSurvivesAnExport(t *testing.T) {
+	from, to := testnode.Start(t, testnode.Gin), testnode.Start(t, testnode.Gin)
+	const header = "biz_code,max_id,pattern,series,earlier_floor\n"
+	floor := "1254@" + daysAgo(3) + "T12:00:00Z"
+	from.Expect(200, "POST", "/admin/import", header+"shop,0,{series}{yyyy-MM-dd}/{seq:5},true,"+floor+"\nlifted,0,{yyyy-MM-dd}/{seq:5},false,"+floor)
+	from.Expect(200, "PATCH", "/admin/biz/lifted", `{"max_id":7}`)
+	file := from.Get("/admin/export").Body
+	check.Is(t, "what its own export would change", from.Expect(200, "POST", "/admin/import?dry_run=true", file).Field("updated"), "0")
+
+	to.Expect(200, "POST", "/admin/import", file)
+	for _, code := range []string{"shop", "lifted"} {
+		to.Expect(200, "PATCH", "/admin/biz/"+code, `{"backdate_days":9}`)
+	}
+	check.Is(t, "a new series, backdated", to.Get("/segment/get/shop:a?date="+daysAgo(5)).Field("id"), "a"+daysAgo(5)+"/01255")
+	check.Is(t, "a day after the floor", to.Get("/segment/get/shop:a?date="+daysAgo(2)).Field("id"), "a"+daysAgo(2)+"/00001")
+	check.Is(t, "a day before a later lift", to.Get("/segment/get/lifted?date="+daysAgo(5)).Field("id"), daysAgo(5)+"/01255")
+	check.Has(t, to.Get("/segment/get/lifted").Field("id"), "/0000")
+
+	check.Refused(t, to.Do("POST", "/admin/import", header+"x,0,,false,"+floor), 400, "invalid", "no earlier periods")
+	check.Refused(t, to.Do("POST", "/admin/import", header+"x,0,{yyyy}{seq:5},false,1254"), 400, "invalid", "as an export writes it")
+}
+
 func TestADateGetsANumberOfItsPeriod(t *testing.T) {
 	testnode.OnEachListener(t, func(t *testing.T, on testnode.Listener) {
 		n := testnode.Start(t, on)

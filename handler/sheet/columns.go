@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -110,6 +111,29 @@ func ceiling() column {
 	return c
 }
 
+// earlierFloor is a number and a time, as in 1254@2026-12-24T09:30:00Z.
+func earlierFloor() column {
+	write := func(b dao.Biz) string {
+		if b.Pattern == "" || b.Floor <= max(b.MaxID, 0) {
+			return ""
+		}
+		return fmt.Sprintf("%d@%s", b.Floor, time.UnixMilli(b.FloorTime).UTC().Format(time.RFC3339Nano))
+	}
+	return column{name: "earlier_floor", write: write, read: func(d *draft, text string) error {
+		if strings.TrimSpace(text) == "" {
+			return nil
+		}
+		count, when, _ := strings.Cut(strings.TrimSpace(text), "@")
+		n, countErr := strconv.ParseInt(count, 10, 64)
+		at, timeErr := time.Parse(time.RFC3339, when)
+		if countErr != nil || timeErr != nil || n < 0 || at.Unix() <= 0 {
+			return errors.New("must be as an export writes it, such as 1254@2026-12-24T09:30:00Z")
+		}
+		d.EarlierFloor = dao.Floor{N: n, Time: at.UnixMilli()}
+		return nil
+	}}
+}
+
 // tokenHashes refuses a cell of separators alone, which would open the biz.
 func tokenHashes() column {
 	write := func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") }
@@ -187,6 +211,7 @@ func columns() []column {
 		word("year_starts", func(d *draft, s string) { d.YearStarts = &s }, func(b dao.Biz) string { return b.YearStarts }),
 		number("backdate_days", func(d *draft) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
 		truth("ledger", func(d *draft, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
+		earlierFloor(),
 		word(countCheck, func(d *draft, s string) { d.CountCheck = strings.ToLower(s) }, nil),
 		// These are in idmint's own table, and in the admin API's list.
 		{name: "max_age_ms", kind: numeric, read: func(d *draft, text string) error {

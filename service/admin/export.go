@@ -33,7 +33,7 @@ func (a *Admin) Export(ctx context.Context, prefix string, lostStripes bool, vis
 			return nil, err
 		}
 		for i, row := range rows {
-			rows[i].MaxID = e.maxID(row)
+			rows[i] = e.counted(row)
 		}
 		return rows, raiseToTops(ctx, rows, stripes)
 	}, visit)
@@ -72,38 +72,39 @@ func (e export) readWitness(ctx context.Context) error {
 	})
 }
 
-// maxID is a row's count, or with a pattern, the floor of its present period. An earlier period's floor goes with that period.
-func (e export) maxID(row dao.Biz) int64 {
+// counted gives a row its count as max_id, or with a pattern, the floor of its present period. If earlier periods have
+// a higher one, that is the row's Floor, with a FloorTime in one of them.
+func (e export) counted(row dao.Biz) dao.Biz {
 	if row.Pattern == "" {
-		return max(row.MaxID, e.tops[row.Key()], e.floors[row.Code].Highest())
+		row.MaxID = max(row.MaxID, e.tops[row.Key()], e.floors[row.Code].Highest())
+		return row
 	}
 	if e.outputs[row.Output] == nil {
 		e.outputs[row.Output] = biz.NewOutput(row.Output)
 	}
 	output := e.outputs[row.Output]
-	floor := output.FloorOf(row).Join(e.floors[row.Code])
-	present := floor.In(output.Order(output.PeriodAt(e.now)))
+	floor, today := output.FloorOf(row).Join(e.floors[row.Code]), output.Order(output.PeriodAt(e.now))
+	row.MaxID, row.Floor = floor.In(today), floor.Highest()
 	e.dated[row.Code], e.floors[row.Code] = output, floor
-	if floor.Highest() == present {
+	if row.Floor == row.MaxID {
 		delete(e.floors, row.Code)
-	} else if row.BackdateDays > 0 && output.Pattern != nil && !biz.HasSeries(row) {
-		e.addBackdated(row, output, floor)
+	} else {
+		row.FloorTime = before(output, today, floor.Time)
 	}
 	lifted := dao.Key{Code: row.Code, Period: output.PeriodAt(floor.Time)}
-	if isAhead := floor.From > output.Order(output.PeriodAt(e.now)); (floor.N > present || isAhead) && !biz.HasSeries(row) {
+	if isAhead := floor.From > today; (floor.N > row.MaxID || isAhead) && !biz.HasSeries(row) {
 		e.tops[lifted] = max(e.tops[lifted], floor.N)
 	}
-	return present
+	return row
 }
 
-// addBackdated lists the floor of each period that a request's date can reach, since one that has no row would lose it.
-func (e export) addBackdated(row dao.Biz, output *biz.Output, floor dao.Floor) {
-	const day = 24 * 60 * 60 * 1000
-	for at, more := e.now-(row.BackdateDays+1)*day, true; more && at < e.now; at, more = output.Pattern.Renews(at) {
-		key := dao.Key{Code: row.Code, Period: output.PeriodAt(at)}
-		if n := floor.In(output.Order(key.Period)); n > 0 {
-			e.tops[key] = max(e.tops[key], n)
+// before goes back from a time, as far as it takes for a floor of then not to reach a period.
+func before(output *biz.Output, period string, at int64) int64 {
+	for step := int64(1000); ; step *= 2 {
+		if _, through := output.Pattern.Reach(at); through < period {
+			return at
 		}
+		at -= step
 	}
 }
 

@@ -96,12 +96,3 @@ func TestASeriesDoesNotTakeItsParentsOldStart(t *testing.T) {
 		check.Is(n.t, "the next IDs", n.nextID("x:a")+" "+n.nextID("x:b")+" "+n.nextID("x:c"), "a-2001-00051 b-2001-00008 c-2001-00001")
 	})
 }
-
-// 1999 has no row, so only the floor keeps a document of that year off the numbers up to 1254.
-func TestAnExportKeepsTheFloorOfEachPeriodThatADateCanReach(t *testing.T) {
-	backdated := invoices(1254)
-	backdated.BackdateDays = new(int64(500))
-	nextYear(t, func(n testNode) { n.create("x", backdated) }, func(n testNode) {
-		check.Is(n.t, "the export", n.export(""), "[x=0 x/1999=1254 x/2000=1254]")
-	})
-}

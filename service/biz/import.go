@@ -11,12 +11,13 @@ type Row struct {
 	Code, Period string
 	Parent       string // the file says that it is a series of this biz
 	Fields
-	HasTokens    bool   // the biz has tokens where it comes from, whether or not Fields has them
-	KeyCheck     string // stands for the opaque key that it has there
-	CountCheck   string // stands for the MaxID, and the deployment that has exported it
-	EmptyCeiling bool   // the file has a cell for the ceiling, with nothing in it
-	NullMaxID    bool   // the file says NULL, which is not the same as leaving it out
-	LacksPeriods bool   // the file is a listing of bizs alone, and not an export
+	EarlierFloor dao.Floor // its N holds for the periods up to its Time
+	HasTokens    bool      // the biz has tokens where it comes from, whether or not Fields has them
+	KeyCheck     string    // stands for the opaque key that it has there
+	CountCheck   string    // stands for the MaxID, and the deployment that has exported it
+	EmptyCeiling bool      // the file has a cell for the ceiling, with nothing in it
+	NullMaxID    bool      // the file says NULL, which is not the same as leaving it out
+	LacksPeriods bool      // the file is a listing of bizs alone, and not an export
 }
 
 // Import creates or changes a biz from a line of a file.
@@ -69,11 +70,27 @@ func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if err == nil {
 		err = im.checkKey(old, next.Biz)
 	}
+	if err == nil {
+		next.Biz, err = im.withEarlierFloor(next.Biz)
+	}
 	if im.Parent != "" && !im.LacksPeriods && im.Halted != nil && *im.Halted { // a resume has left it halted, so its count is too low
 		next.Biz = haltSeries(next.Biz)
 	}
 	next.drop = next.drop || im.HasPeriods
 	return next, err
+}
+
+// withEarlierFloor keeps a backdated request off the numbers of a period that has no row.
+func (row *Row) withEarlierFloor(next dao.Biz) (dao.Biz, error) {
+	earlier := dao.Biz{Output: next.Output, Floor: row.EarlierFloor.N, FloorTime: row.EarlierFloor.Time}
+	floor := FloorOf(earlier)
+	if floor.N > 0 && floor.Through == "" {
+		return next, service.Invalid("biz %q has no earlier periods, so leave earlier_floor empty", next.Code)
+	}
+	if own := FloorOf(next); own.Highest() >= floor.N && own.Time >= floor.Time { // as where the file comes from
+		return next, nil
+	}
+	return withFloor(next, floor), nil
 }
 
 // parentOf is the biz that a row is a series of, or would become one of.

@@ -123,7 +123,11 @@ func (n *node) export() (rows []biz.Row, err error) {
 		if row.OpaqueKey != "" {
 			fields.OpaqueDigits, fields.OpaqueKey = &row.OpaqueDigits, &row.OpaqueKey
 		}
-		rows = append(rows, biz.Row{Code: row.Code, Parent: row.Parent, Fields: fields})
+		line := biz.Row{Code: row.Code, Parent: row.Parent, Fields: fields}
+		if row.Pattern != "" && row.Floor > row.MaxID {
+			line.EarlierFloor = dao.Floor{N: row.Floor, Time: row.FloorTime}
+		}
+		rows = append(rows, line)
 		return nil
 	}, func(period dao.Counter) error {
 		rows = append(rows, biz.Row{Code: period.Code, Period: period.Period, Fields: biz.Fields{MaxID: &period.MaxID}})
