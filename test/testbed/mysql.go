@@ -208,8 +208,11 @@ func (m *SQL) Client(t T) string {
 func (d *Database) Restore(t T, dump string) {
 	t.Helper()
 	if d.Server.Section == "postgres" {
-		d.postgresTool(t, "psql", "--single-transaction", "--set=ON_ERROR_STOP=1", "--command=LOCK idmint_settings, idmint_store, idmint_sequence, idmint_period, idmint_change, idmint_worker",
-			"--file="+writeFile(t, t.TempDir(), "dump.sql", dump))
+		args := []string{"--single-transaction", "--set=ON_ERROR_STOP=1"}
+		if d.Tables(t) > 0 { // or the restore could deadlock with running nodes
+			args = append(args, "--command=LOCK idmint_settings, idmint_store, idmint_sequence, idmint_period, idmint_change, idmint_worker")
+		}
+		d.postgresTool(t, "psql", append(args, "--file="+writeFile(t, t.TempDir(), "dump.sql", dump))...)
 		return
 	}
 	Eventually(t, "the restore", func() error {
