@@ -46,7 +46,7 @@ type Healer struct {
 	rewinds  rewinds
 	wake     chan struct{}
 	sweeping atomic.Bool // a pass is under way
-	lost     *LostBizs // only the sweep touches it
+	lost     *LostBizs   // only the sweep touches it
 }
 
 // New makes a healer, which looks for nothing by itself until Run runs.
