@@ -25,6 +25,7 @@ func (c *chaos) progress() {
 }
 
 // upgrade replaces the nodes one at a time. They were the last release, if that can be built.
+// Then a biz with a ledger joins the load, which that release may not know.
 func (c *chaos) upgrade() {
 	for _, v := range c.victims {
 		c.progress()
@@ -35,6 +36,8 @@ func (c *chaos) upgrade() {
 	if c.etcd != nil {
 		c.awaitWitness()
 	}
+	c.create(map[string]string{"bill": `,"ledger":true`})
+	c.call(bizRoute("bill") + testbed.Keyed)
 }
 
 func (c *chaos) promote() {
@@ -67,7 +70,7 @@ func (c *chaos) loseNodeAndPrimary() {
 // liftHalted is an operator who follows the alarm counters_estimated.
 func (c *chaos) liftHalted(v victim, route string) {
 	const aboveAll = 10_000_000 // no biz that gets halted reserves so many between two faults
-	code, _, _ := strings.Cut(path.Base(route), ":")
+	code, _, _ := strings.Cut(path.Base(strings.TrimSuffix(route, testbed.Keyed)), ":")
 	if from, err := strconv.ParseInt(v.Get("/admin/biz/"+code).Field("rewound_from"), 10, 64); err == nil {
 		v.Do("PATCH", "/admin/biz/"+code, fmt.Sprintf(`{"max_id":%d}`, from+aboveAll))
 	}

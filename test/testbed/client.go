@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -121,9 +122,16 @@ func (c *Client) Until(path string, status int, code string) {
 	Eventually(c.t, path, func() error { return c.Get(path).Is(status, code) })
 }
 
+// Keyed ends the route of a biz with a ledger, so that Draw sends a new key each time.
+const Keyed = "?key="
+
 // Draw asks an ID route for count IDs.
 func (c *Client) Draw(path string, count int) ([]int64, Answer, error) {
-	answer := c.Get(fmt.Sprintf("%s?format=text&count=%d", path, count))
+	start := path + "?"
+	if strings.HasSuffix(path, Keyed) {
+		start = path + rand.Text() + "&"
+	}
+	answer := c.Get(fmt.Sprintf("%sformat=text&count=%d", start, count))
 	if err := answer.Is(http.StatusOK, ""); err != nil {
 		return nil, answer, fmt.Errorf("%s: %w", path, err)
 	}
