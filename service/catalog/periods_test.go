@@ -29,7 +29,7 @@ func TestADateHoldsThoughItsBizWasJustCreatedAgain(t *testing.T) {
 		a.create("x", daily)
 		b.draw("x", 1)
 		check.OK(t, a.Admin.Delete(t.Context(), "x"))
-		time.Sleep(2 * time.Second)
+		time.Sleep(2500 * time.Millisecond) // between two polls
 		a.create("x", daily)
 
 		id, err := b.drawOn(daysAgo(3), "")
