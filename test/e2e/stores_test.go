@@ -80,6 +80,16 @@ func TestGaleraWithWritesOnEveryMember(t *testing.T) {
 		lost += testbed.Number(t, member.Root, "SELECT SUM(variable_value) FROM information_schema.global_status WHERE variable_name IN ('WSREP_LOCAL_CERT_FAILURES', 'WSREP_LOCAL_BF_ABORTS')")
 	}
 	is(t, "whether members undid writes", lost > 0, true)
+
+	// The cluster is one server, so the loss of a member, and of its node, is no new life.
+	a := nodes[0]
+	a.Create(`{"biz_code":"invoice","mode":"strict","ceiling":9999}`)
+	a.draw(bizRoute("invoice"), 1)
+	nodes[2].Kill()
+	members[2].Kill()
+	a.until(order, 1, 200, "")
+	a.until(bizRoute("invoice"), 1, 200, "")
+	is(t, "whether there was a roll call", strings.Contains(a.Log(), "answering a roll call"), false)
 }
 
 func TestAProxySendsPlainReadsToALaggingReplica(t *testing.T) {
