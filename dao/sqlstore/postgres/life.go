@@ -11,10 +11,13 @@ import (
 // instances share their storage.
 const timeline = "CASE WHEN NOT pg_is_in_recovery() AND to_regproc('aurora_version') IS NULL THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END"
 
+// CREATE DATABASE with a TEMPLATE copies every oid but the database's own.
+const database = "(SELECT oid FROM pg_database WHERE datname = current_database())"
+
 func life(context.Context) (sqlstore.LifeMarks, error) {
 	return sqlstore.LifeMarks{
 		Server:  "concat((SELECT system_identifier FROM pg_control_system()), '/', " + timeline + ")",
-		Schema:  oids("idmint_store"),
+		Schema:  "concat(" + database + ", '/', " + oids("idmint_store") + ")",
 		Tables:  oids("idmint_settings", "idmint_sequence", "idmint_period", "idmint_worker"),
 		Run:     "EXTRACT(EPOCH FROM pg_postmaster_start_time())::text",
 		Durable: "current_setting('fsync') = 'on'",
