@@ -35,6 +35,9 @@ func joinDatabase(ctx context.Context, cfg Config) (dao.Settings, error) {
 		if err := checkEmptyDatabase(ctx, cfg); err != nil {
 			return dao.Settings{}, err
 		}
+		if err := cfg.checkPartial(ctx, cfg.Databases[0]); err != nil {
+			return dao.Settings{}, err
+		}
 		first := dao.Settings{Fence: cfg.Random.Token(), Store: cfg.Random.Token(), Witness: cfg.Witness, Stride: cfg.Stride, Table: cfg.Table}
 		if err := cfg.Databases[0].SwapSettings(ctx, first); err != nil && !errors.Is(err, dao.ErrConflict) {
 			return dao.Settings{}, err

@@ -56,6 +56,9 @@ func (a *Adoption) survey(ctx context.Context) (s survey, err error) {
 	if err != nil {
 		return s, err
 	}
+	if s.stored.Revision == 0 && s.unsound[0] == nil {
+		s.unsound[0] = a.checkPartial(ctx, main)
+	}
 	if !a.Snowflake && s.stored.Registry != "" { // such a configuration has no say in the layout
 		a.Layout = snowflake.Layout(s.stored.Layout)
 	}

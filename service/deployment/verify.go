@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -17,8 +18,41 @@ func witnessFileLost() error {
 	return roll.Cures(0, "the embedded store's witness, witness.db, is missing or is a copy")
 }
 
+// checkPartial refuses a database that has no settings, if nodes have counted in it. The settings come before a
+// deployment's first reservation, and after the counters in a dump.
+func (w Wanted) checkPartial(ctx context.Context, db Database) error {
+	if w.Table.Foreign() {
+		return nil
+	}
+	used, err := service.Bounded(ctx, func(ctx context.Context) (bool, error) { return hasCounted(ctx, db) })
+	if err != nil || !used {
+		return err
+	}
+	stored, err := service.Bounded(ctx, db.Settings) // another first node may have begun by now
+	if err != nil || stored.Revision != 0 {
+		return err
+	}
+	return service.Fail(service.ErrUnverified, "the database has counters that were used, and no settings, so a restore is under way or was cut short. "+
+		"Restore every table, and run `idmint recover --stores database`")
+}
+
+// hasCounted reads one page, so that a first node starts on a table of any size.
+func hasCounted(ctx context.Context, table dao.Sequences) (bool, error) {
+	periods, err := table.Periods(ctx, dao.Counter{}, 1)
+	if err != nil || len(periods) > 0 {
+		return err == nil, err
+	}
+	rows, err := table.List(ctx, dao.Page{Limit: service.PageSize, Tombstones: true, WithSeries: true})
+	return slices.ContainsFunc(rows, func(row dao.Biz) bool { return row.Version > row.Generation }), err
+}
+
 // Verify fails with service.ErrUnverified if nothing vouches for stripe 0, which has these settings.
 func (w Wanted) Verify(ctx context.Context, stores Stores, stored dao.Settings) error {
+	if stored.Revision == 0 {
+		if err := w.checkPartial(ctx, stores.Databases[0]); err != nil {
+			return err
+		}
+	}
 	if stored.Witness && (stored.Location.InEtcd() || w.Location.InEtcd()) {
 		return nil
 	}
