@@ -52,7 +52,7 @@ func (api *API) readiness(only string) admin.Readiness {
 	for _, name := range slices.Sorted(maps.Keys(healths)) {
 		h := healths[name]
 		starting, serving = starting || h.Starting, serving || h.Serving
-		neverServed = neverServed || !h.HasServed
+		neverServed = neverServed || (!h.HasServed && !h.Held)
 		if h.Problem != nil {
 			problems = append(problems, name+": "+service.Detail(h.Problem))
 		}

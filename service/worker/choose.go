@@ -1,10 +1,14 @@
 package worker
 
 import (
+	"errors"
+
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/clock"
 )
+
+var errHeld = errors.New("no node can claim one yet")
 
 // choose picks the record to claim: this node's previous one, else a free one, else a new one. The
 // choice cannot harm uniqueness, since a term starts above whatever its record had reserved.
@@ -12,8 +16,8 @@ func (k *Keeper) choose(roster dao.Roster, now int64, conflicts int) (dao.Worker
 	ids := k.cfg.Workers
 	lead := k.cfg.MaxLead.Milliseconds()
 	if floor := roster.Header.Floor; floor > now+lead {
-		return dao.Worker{}, service.Fail(service.ErrNoWorker,
-			"the registry took over from one that could not be read, so every worker ID is reserved until %s", clock.Format(floor))
+		return dao.Worker{}, &service.Failure{Kind: service.ErrNoWorker, Cause: errHeld,
+			Detail: "the registry took over from one that could not be read, so every worker ID is reserved until " + clock.Format(floor)}
 	}
 	usable := func(w dao.Worker, by int64) bool {
 		return !w.Live && w.ReservedUntil <= by && w.ID >= ids.First && w.ID <= ids.Last

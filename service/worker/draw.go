@@ -174,7 +174,7 @@ func (k *Keeper) Status() Status {
 	s := Status{Reading: k.cfg.Clock.Read(), Events: k.cfg.Clock.Events(), Worker: -1}
 	o := k.obstacle(s.Reading)
 	s.Starting, s.Serving, s.Problem = !k.tried, o.err == nil || o.sleep > 0, k.problem
-	s.HasServed = k.hasServed
+	s.HasServed, s.Held = k.hasServed, errors.Is(k.problem, errHeld)
 	if !s.Serving {
 		s.Problem = o.err
 	}
