@@ -5,12 +5,11 @@ import (
 )
 
 // Guess is what nodes do by themselves about a loss that an absent node cannot tell them the size of (rule V8). It is
-// the estimate alone. Strict mode and large batches are not bound by a small max_step, so that does not lower it.
+// the estimate alone.
 func (l Loss) Guess(row dao.Biz, reach Reach) Remedy {
 	remedy := Remedy{Basis: Halt, From: reach.Known, To: reach.Known, At: l.Now}
-	room := Room(row, reach.Known)
-	estimate := max(l.Estimate(row, reach), l.reserved(row, min(dao.DefaultMaxStep, room/1000)))
-	if row.Series || estimate > float64(room)/2 {
+	estimate := l.Estimate(row, reach)
+	if row.Series || estimate > float64(Room(row, reach.Known))/2 {
 		return remedy
 	}
 	remedy.Basis, remedy.To, remedy.Ahead = ByEstimate, reach.Known+int64(estimate), l.periodAhead(row)

@@ -126,19 +126,16 @@ func (l Loss) rate(row dao.Biz, reach Reach) float64 {
 }
 
 // Estimate is what the nodes may have reserved in the time that was lost. Until it reaches max_step, a node
-// reserves about once in a cover. With auto_step, a reservation may be as large as the backup suggests.
+// reserves about once in a cover. A small max_step, or little room, only makes it reserve more often, so neither lowers
+// the estimate. With auto_step, a reservation may be as large as the backup suggests.
 func (l Loss) Estimate(row dao.Biz, reach Reach) float64 {
 	if l.Span == 0 {
 		return 0
 	}
-	maxStep := cmp.Or(NewOutput(row.Output).Limit(row, "").MaxStep, dao.DefaultMaxStep)
+	maxStep := max(NewOutput(row.Output).Limit(row, "").MaxStep, dao.DefaultMaxStep)
 	if row.AutoStep {
 		maxStep = max(maxStep, min(row.HintSize, Room(row, reach.Own)/1000))
 	}
-	return l.reserved(row, maxStep)
-}
-
-func (l Loss) reserved(row dao.Biz, maxStep int64) float64 {
 	reservations := 2 + l.Span/l.Cover
 	return math.Ceil(float64(l.Nodes) * l.stride(row) * reservations * float64(maxStep))
 }

@@ -148,6 +148,7 @@ var variants = []variant{
 	{"V7 a new node reserves at once", "service/heal/roll/sequences.go", "err = sleepUntil(ctx, a.from)", "err = sleepUntil(ctx, time.Time{})", repeats("TestANewNodeReservesOnlyOnceOthersHaveSeenIt")},
 	{"V7 a top is not remembered", "service/heal/roll/sequences.go", "g.raise(c, wrote, at)", "_ = wrote", simulation},
 	{"V8 an absent node has reserved nothing", "service/heal/roll/guess.go", "if len(g.Absent) == 0 && !beyondAnswers {", "if true {", simulation},
+	{"V8 a small max_step lowers the estimate", "service/biz/loss.go", `MaxStep, dao.DefaultMaxStep)`, `MaxStep, 1)`, story("TestWhatAnAbsentNodeMayHaveReservedIsEstimated")},
 	{"V8 a node that has left is forgotten", "service/heal/roll/call.go", "next.Departed = joinDeparted(next.Departed, m.known.Departed, now)", "_ = now", repeats("TestANodeThatCameAndWentIsNotForgotten")},
 	{"V8 any crash is a restart", "service/heal/roll/call.go", "next.Life.Durable ||", "seen.Life.Durable ||", repeats("TestACrashThatMayHaveLostCommitsIsNoRestart")},
 	{"V8 an absent node's worker ID is free", "service/heal/roll/guess.go", "if m.cfg.Registry == nil {", "if true {", story("TestALostClaimKeepsItsWorkerID")},

@@ -16,11 +16,12 @@ import (
 var (
 	shortLease = []string{"snowflake.heartbeat=500ms", "snowflake.lease_ttl=4s"}
 	aloneBizs  = map[string]string{
-		"order": `"step":50,"max_step":50`, "held": `"step":1000000`, "strict": `"mode":"strict"`, "narrow": `"step":50,"ceiling":999999,"max_step":500000`,
+		"order": `"step":50,"max_step":50`, "held": `"step":1000000`, "strict": `"mode":"strict"`, "narrow": `"step":50,"ceiling":999999`,
+		"short": `"mode":"strict","pattern":"{yyMMdd}{seq:4}"`,
 		"daily": `"pattern":"{yyMMdd}{seq:12}","step":50,"max_step":50`, "shop": `"series":true,"step":50,"max_step":50`,
 	}
 	wideRoutes   = []string{order, bizRoute("strict"), bizRoute("daily"), flakes}
-	narrowRoutes = []string{bizRoute("narrow"), bizRoute("shop:1")}
+	narrowRoutes = []string{bizRoute("narrow"), bizRoute("short"), bizRoute("shop:1")}
 )
 
 // alone is two nodes, which reach their database through one address.
@@ -109,8 +110,9 @@ func TestAloneAFailoverHealsOrIsEstimated(t *testing.T) {
 			a := bereaved.a
 			a.awaitAlarm("counters_estimated")
 			drawEach(wideRoutes, a)
-			a.until(bizRoute("narrow"), 200, 409, "halted")
-			a.until(bizRoute("shop:1"), 200, 409, "halted")
+			for _, route := range narrowRoutes {
+				a.until(route, 200, 409, "halted")
+			}
 			says(t, a.remote("biz", "lift", "narrow", "--at-least", "200000"), "narrow")
 			a.until(bizRoute("narrow"), 200, 200, "")
 		})
@@ -240,7 +242,49 @@ func TestAloneWithNoSurvivorItIsUnverified(t *testing.T) {
 		d.a.isUnverified()
 		term.run(blocksOf(t, "operations/recovery.md")["When nodes say `unverified`"][0])
 		drawEach(wideRoutes[:3], d.a)
+		must(t, d.a.Get(flakes).Is(503, "no_worker"))
+		d.a.Until("/readyz", 200, "") // or a balancer would hold back the segments too
 	})
+}
+
+func TestAloneARestoreThatIsCutShortIsUnverified(t *testing.T) {
+	eachSQL(t, func(t *testing.T, server *testbed.SQL) {
+		d := newAlone(t, server, server.Address)
+		d.a.draw(order, 1)
+		old := d.db.Dump(t)
+		drawEach(wideRoutes[:3], d.a, d.b)
+		d.a.stop()
+		d.b.stop()
+		d.db.Restore(t, old)
+		testbed.Exec(t, d.db.Root, "DELETE FROM idmint_settings")
+		testbed.Exec(t, d.db.Root, "DELETE FROM idmint_worker")
+
+		d.a.listen()
+		says(t, d.a.until(order, 1, 503, "unverified").Body, "a restore is under way or was cut short")
+		term := d.terminal()
+		term.refuses("idmint doctor", "a restore is under way or was cut short")
+		term.refuses("idmint adopt", "a restore is under way or was cut short")
+		term.run("idmint recover --stores database --yes")
+		drawEach(wideRoutes[:3], d.a)
+	})
+}
+
+func TestAloneACopyFromAPostgresTemplateIsUnverified(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	server := sharedPostgres()
+	d := newAlone(t, server, server.Address)
+	d.drawAll()
+	d.a.stop()
+	d.b.stop()
+	copied := *d.db
+	copied.Name += "copy"
+	testbed.Exec(t, server.Root, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '"+d.db.Name+"'")
+	testbed.Exec(t, server.Root, "CREATE DATABASE "+copied.Name+" OWNER idmint TEMPLATE "+d.db.Name)
+	d.env = append(d.env, "mysql.dsn="+copied.DSN())
+	staging := d.node()
+	staging.listen()
+	staging.isUnverified()
 }
 
 // isUnverified checks that every place where an operator would look names the cures.

@@ -15,8 +15,8 @@ import (
 	"github.com/idmint/idmint/service/deployment"
 )
 
-// longLoss is a --lost for which the estimate covers all that a seed draws.
-const longLoss = 7 * 24 * time.Hour
+// shortLoss is a --lost for which the estimate fits a narrow biz, and still covers all that a seed draws.
+const shortLoss = time.Minute
 
 var advice = regexp.MustCompile(`add (\w+) to --stores`)
 
@@ -112,7 +112,7 @@ func (o *operator) recoverFrom(names []string, fresh bool) (seen []string, exact
 			recovery := host.recovery(names...)
 			recovery.Afterwards = truthful
 			if estimates {
-				recovery.Loss.Span = longLoss.Seconds()
+				recovery.Loss.Span = shortLoss.Seconds()
 			}
 			plan, err = recovery.Run(context.Background())
 			o.trace("recover", names, err, plan.Items, plan.SnowflakeResumes)

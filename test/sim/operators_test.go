@@ -95,7 +95,7 @@ func (o *operator) define(n *node, code string, maxID int64) error {
 	case "series":
 		fields.Series = new(true)
 	case "narrow":
-		fields.Ceiling = new(int64(10_000_000))
+		fields.Ceiling = new(int64(100_000_000))
 	}
 	fields.MaxID = &maxID
 	return n.importRows(biz.Row{Code: code, Fields: fields})

@@ -215,6 +215,7 @@ func TestWhatAnAbsentNodeMayHaveReservedIsEstimated(t *testing.T) {
 					a.create(code, narrow())
 				}
 				a.create("wide", fixed(10))
+				a.create("short", biz.Fields{Pattern: new("{seq:4}")})
 				a.create("shops", biz.Fields{Series: new(true)})
 				w.must(a.update("halted", biz.Fields{Halted: new(true)}))
 				replica := w.db.Clone()
@@ -228,6 +229,7 @@ func TestWhatAnAbsentNodeMayHaveReservedIsEstimated(t *testing.T) {
 				time.Sleep(waited)
 				is(w, "the wide biz is lifted", a.get("wide", 1) > 1_000_000, true)
 				a.refuses("narrow", 1, service.ErrHalted)
+				a.refuses("short", 1, service.ErrHalted)
 				a.refuses("shops:1", 1, service.ErrHalted)
 				is(w, "the alarm", a.alarmed(alarm.Estimated), true)
 

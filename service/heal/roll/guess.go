@@ -260,7 +260,7 @@ func describeGuess(stripe int, seen dao.Sighting) error {
 	if len(g.Forgotten) > 0 {
 		unknown = append(unknown, "a node no longer remembered every series or period")
 	}
-	text := fmt.Sprintf("%s may have lost writes, and %s. At %s the nodes lifted %d bizs, assuming that each such node reserved max_step numbers once in segment.cover",
+	text := fmt.Sprintf("%s may have lost writes, and %s. At %s the nodes lifted %d bizs, assuming that each such node reserved max_step numbers, or a million if that is more, once in segment.cover",
 		nameOf(stripe), strings.Join(unknown, ", and "), clock.Format(g.Time), g.Lifted)
 	if g.Halted > 0 {
 		text += fmt.Sprintf(". They halted %d that have series or too little room: resume each with `%s`", g.Halted, biz.ResumeCommand("CODE"))
