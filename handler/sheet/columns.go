@@ -21,7 +21,6 @@ import (
 // draft is a row that is being read.
 type draft struct {
 	biz.Row
-	deleted     bool
 	rewoundFrom *int64
 }
 
@@ -134,6 +133,18 @@ func earlierFloor() column {
 	}}
 }
 
+// deleted is empty for a live row.
+func deleted() column {
+	c := truth("deleted", func(d *draft, v bool) { d.Deleted = v }, nil)
+	c.write = func(b dao.Biz) string {
+		if !b.Deleted {
+			return ""
+		}
+		return "true"
+	}
+	return c
+}
+
 // tokenHashes refuses a cell of separators alone, which would open the biz.
 func tokenHashes() column {
 	write := func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") }
@@ -212,6 +223,7 @@ func columns() []column {
 		number("backdate_days", func(d *draft) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
 		truth("ledger", func(d *draft, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
 		earlierFloor(),
+		deleted(),
 		word(countCheck, func(d *draft, s string) { d.CountCheck = strings.ToLower(s) }, nil),
 		// These are in idmint's own table, and in the admin API's list.
 		{name: "max_age_ms", kind: numeric, read: func(d *draft, text string) error {
@@ -219,7 +231,6 @@ func columns() []column {
 			d.MaxAgeMS = cmp.Or(age, d.MaxAgeMS)
 			return err
 		}},
-		truth("deleted", func(d *draft, v bool) { d.deleted = v }, nil),
 		word("version", func(d *draft, _ string) { d.LacksPeriods = true }, nil),
 		{name: "rewound_from", kind: numeric, read: func(d *draft, text string) (err error) {
 			d.rewoundFrom, err = parseNumber(text)

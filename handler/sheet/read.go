@@ -140,7 +140,8 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 	if row.EmptyCeiling && row.CountCheck != "" && row.Period == "" && row.Parent == "" { // as an export writes no ceiling
 		row.Ceiling = new(int64(math.MaxInt64))
 	}
-	if row.deleted {
+	row.Lost = row.Deleted && row.Parent == "" && row.Series == nil // which an export writes for every biz that has a definition
+	if row.Deleted && !row.IsExported() {                           // only an export has all that a tombstone needs
 		r.note("Rows that are marked as deleted were left out.")
 		return len(r.errs) < biz.MaxListed
 	}

@@ -23,11 +23,12 @@ func IsExport(content []byte) bool {
 
 // exported is one row of an export, and its text.
 type exported struct {
-	Code   string `json:"biz_code"`
-	Period string `json:"period"`
-	Series bool   `json:"series"`
-	text   []byte
-	halted []byte // for a biz with series, its text with a halt
+	Code    string `json:"biz_code"`
+	Period  string `json:"period"`
+	Series  bool   `json:"series"`
+	Deleted bool   `json:"deleted"`
+	text    []byte
+	halted  []byte // for a biz with series, its text with a halt
 }
 
 // Split cuts an export that is too large for one import into files that are not. Any other file is its own one part.
@@ -107,6 +108,7 @@ func exportedRows(content []byte) (header []byte, rows []exported, err error) {
 			if err := json.Unmarshal(item, &row); err != nil {
 				return nil, nil, err
 			}
+			row.Series = row.Series && !row.Deleted // which needs no halt
 			if row.Series {
 				row.halted = bytes.Replace(row.text, []byte(`"halted":false`), []byte(`"halted":true`), 1)
 			}
@@ -135,7 +137,9 @@ func exportedRows(content []byte) (header []byte, rows []exported, err error) {
 func exportedRecord(names, record []string, text []byte) exported {
 	row := exported{Code: record[0], Period: record[slices.Index(names, "period")], text: text}
 	series, halted := slices.Index(names, "series"), slices.Index(names, "halted")
-	row.Series = series > 0 && halted > 0 && record[series] == "true"
+	deleted := slices.Index(names, "deleted")
+	row.Deleted = deleted > 0 && record[deleted] == "true"
+	row.Series = series > 0 && halted > 0 && record[series] == "true" && !row.Deleted
 	if row.Series {
 		record[halted] = "true"
 		var out bytes.Buffer

@@ -37,23 +37,27 @@ func NewWriter(out io.Writer, deployment string, asJSON, secrets bool) *Writer {
 	return w
 }
 
-// Biz writes a biz, or what a series has of its own.
+// Biz writes a biz. A series has only its counts of its own, as has a biz whose definition is lost.
 func (w *Writer) Biz(b dao.Biz) error {
-	if b.Parent != "" {
-		return w.count(dao.Counter{Code: b.Code, MaxID: b.MaxID, Parent: b.Parent})
+	if b.Parent != "" || biz.UnknownOutput(b) {
+		return w.count(b)
 	}
 	return w.row(func(c column) string { return w.cell(c, b) })
 }
 
 // Period writes the counter of one period.
-func (w *Writer) Period(period dao.Counter) error { return w.count(period) }
+func (w *Writer) Period(period dao.Counter) error { return w.count(dao.Biz{Counter: period}) }
 
-func (w *Writer) count(counter dao.Counter) error {
+func (w *Writer) count(b dao.Biz) error {
+	names := []string{"biz_code", "max_id", "period", "parent", "earlier_floor", "deleted", countCheck}
+	if b.Halted {
+		names = append(names, "halted")
+	}
 	return w.row(func(c column) string {
-		if !slices.Contains([]string{"biz_code", "max_id", "period", "parent", countCheck}, c.name) {
+		if !slices.Contains(names, c.name) {
 			return ""
 		}
-		return w.cell(c, dao.Biz{Counter: counter})
+		return w.cell(c, b)
 	})
 }
 

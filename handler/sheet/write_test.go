@@ -84,6 +84,20 @@ func TestAnExportReadsBackTheSame(t *testing.T) {
 	})
 }
 
+func TestOnlyAnExportsTombstonesAreRead(t *testing.T) {
+	for file, want := range map[string]int{
+		"biz_code,max_id,deleted,count_check\nx,5,true,c1\n":      1,
+		"biz_code,max_id,deleted,parent\nx:a,5,true,x\n":          1,
+		"biz_code,max_id,deleted,auto_step\nx,5,true,true\n":      1,
+		"biz_code,max_id,deleted\nx,5,true\n":                     0,
+		"biz_code,max_id,deleted,auto_step,version\nx,5,1,1,12\n": 0,
+	} {
+		rows, _, err := sheet.Read([]byte(file), "")
+		check.OK(t, err)
+		check.Is(t, "the rows of "+file, len(rows), want)
+	}
+}
+
 // A spreadsheet splits at the list separator of its user's locale, which need not be the file's.
 func TestNoExportedCellIsAFormulaOrALongNumber(t *testing.T) {
 	unsafe := regexp.MustCompile(`^([=+@＝\t\r-]|\d{12,}$|0\d+$)`)

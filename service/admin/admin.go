@@ -78,12 +78,11 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 		}
 		create.Pinned = pinned[0]
 	}
-	if fields.Series == nil && strings.Contains(code, ":") {
-		rows, err := a.withPrefixes(ctx, code)
+	if strings.Contains(code, ":") {
+		create, err = a.withParent(ctx, code, create)
 		if err != nil {
 			return dao.Biz{}, err
 		}
-		create.Parent = liveParent(code, rows)
 	}
 	if create.Parent == nil {
 		return a.raise(ctx, "biz created", code, create)

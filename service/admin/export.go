@@ -14,6 +14,7 @@ import (
 
 // Export visits every biz and series under a prefix, and then the periods of those with a pattern. Each max_id is the highest
 // that any stripe, the witness or rule S5 knows of, so that an import of it elsewhere starts above all of them.
+// For the same reason it has the tombstones. That of a retired series comes with its Parent.
 func (a *Admin) Export(ctx context.Context, prefix string, lostStripes bool, visit func(dao.Biz) error, visitPeriod func(dao.Counter) error) error {
 	if err := a.cfg.Guard.Readable(ctx); err != nil {
 		return err
@@ -28,12 +29,19 @@ func (a *Admin) Export(ctx context.Context, prefix string, lostStripes bool, vis
 		return err
 	}
 	err = service.Walk(ctx, func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
-		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Prefix: prefix, Limit: service.PageSize, WithSeries: true})
+		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Prefix: prefix, Limit: service.PageSize, WithSeries: true, Tombstones: true})
+		if err != nil {
+			return nil, err
+		}
+		parents, err := e.parentsOfRetired(ctx, rows)
 		if err != nil {
 			return nil, err
 		}
 		for i, row := range rows {
-			rows[i] = e.counted(row)
+			if row.Deleted { // only the halt after a loss outlasts a delete
+				row.Halted = row.RewoundFrom > 0
+			}
+			rows[i] = e.counted(biz.AsSeries(row, parents))
 		}
 		return rows, raiseToTops(ctx, rows, stripes)
 	}, visit)
@@ -49,7 +57,7 @@ type export struct {
 	now     int64
 	tops    map[dao.Key]int64      // of the counters that are still to come, over all stripes
 	floors  map[string]dao.Floor   // by code: the witness's, and once a row with a pattern has come, what its max_id leaves out
-	dated   map[string]*biz.Output // by code, of the rows with a pattern
+	dated   map[string]*biz.Output // by code, of the rows that may have periods
 	outputs map[dao.Output]*biz.Output
 }
 
@@ -72,9 +80,25 @@ func (e export) readWitness(ctx context.Context) error {
 	})
 }
 
+func (e export) parentsOfRetired(ctx context.Context, rows []dao.Biz) (map[string]dao.Biz, error) {
+	codes := map[string]bool{}
+	for _, row := range rows {
+		if parent := biz.RetiredFrom(row); parent != "" {
+			codes[parent] = true
+		}
+	}
+	if len(codes) == 0 {
+		return nil, nil
+	}
+	return service.ReadBizs(ctx, e.store, slices.Sorted(maps.Keys(codes)))
+}
+
 // counted gives a row its count as max_id, or with a pattern, the floor of its present period. If earlier periods have
 // a higher one, that is the row's Floor, with a FloorTime in one of them.
 func (e export) counted(row dao.Biz) dao.Biz {
+	if biz.UnknownOutput(row) && row.Pattern == "" { // it may have had a pattern, and its floor may still wait (rule R6)
+		row.MaxID, e.dated[row.Code] = max(row.MaxID, row.Floor), biz.NewOutput(dao.Output{})
+	}
 	if row.Pattern == "" {
 		row.MaxID = max(row.MaxID, e.tops[row.Key()], e.floors[row.Code].Highest())
 		return row

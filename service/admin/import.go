@@ -43,6 +43,7 @@ type importer struct {
 	exported     int    // the series of such bizs that it does not lift
 	oldStarts    int    // the lines whose max_id is a start of an earlier period
 	stillHalted  int    // those that a recovery has halted
+	tombstones   int    // those that change a row which is, and stays, deleted
 	keptCeilings int    // those with an empty cell for a ceiling that stays
 }
 
@@ -135,6 +136,9 @@ func (im *importer) index(rows []biz.Row) (codes []string) {
 	lines := make(map[[2]string]int, len(rows))
 	for i := range rows {
 		row := &rows[i]
+		if row.Deleted { // it serves in no mode, so this deployment need not have the one that it had
+			row.Mode = nil
+		}
 		code, err := biz.ParseCodeIn(im.cfg.Table, row.Code)
 		earlier, repeated := lines[[2]string{code, row.Period}]
 		err = cmp.Or(err, im.checkMode(row.Fields))
@@ -167,6 +171,7 @@ func (im *importer) turn(code string) int {
 }
 
 // under is the biz that a new row would be a series of. A row that says whether it has series is a biz of its own.
+// Only a row that names its parent can be under a deleted one.
 func (im *importer) under(code string, stored map[string]dao.Biz) *dao.Biz {
 	row := im.rows[code]
 	if row.Series != nil && row.Parent == "" {
@@ -175,6 +180,8 @@ func (im *importer) under(code string, stored map[string]dao.Biz) *dao.Biz {
 	prefixes := biz.WithPrefixes(code)[1:]
 	if row.Parent != "" && slices.Contains(prefixes, row.Parent) {
 		prefixes = []string{row.Parent}
+	} else if from := biz.RetiredFrom(stored[code]); from != "" {
+		prefixes = []string{from}
 	}
 	for _, prefix := range prefixes {
 		parent := im.parents[prefix]
@@ -182,7 +189,7 @@ func (im *importer) under(code string, stored map[string]dao.Biz) *dao.Biz {
 			parent = new(stored[prefix])
 			im.parents[prefix] = parent
 		}
-		if parent != nil && !parent.Deleted {
+		if parent != nil && (!parent.Deleted || prefix == row.Parent) {
 			return parent
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/witness"
 )
 
 // stored is what the stores have on some lines of a file, by code.
@@ -25,7 +26,7 @@ type effect struct {
 	old, next      dao.Biz
 	found          bool
 	strict, halted bool // it is, or its biz is, so that no node holds numbers of it
-	isSound        bool // it is live, and neither it nor its biz awaits a lift after a loss
+	isSound        bool // it is live, and neither it nor its biz awaits a lift after a loss; or it stays deleted
 	periods        []dao.PeriodLift
 	count          int64 // how far it had counted, in the present period if it has a pattern
 }
@@ -72,12 +73,22 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 		row = new(*row)
 		row.MaxID = nil
 	}
-	e.periods, err = im.periodLifts(ctx, e)
+	e.periods, err = im.periodLifts(ctx, e, biz.AsSeries(old, s.rows))
 	if err != nil {
 		return err
 	}
+	if row.Deleted && e.found && row.MaxID == nil && len(e.periods) == 0 { // whatever has become of the code since
+		im.report.Unchanged++
+		return nil
+	}
 	halted := im.lifted(code, s.rows)
 	line := biz.Import{Row: row, Pinned: s.pins[code], Under: im.under(code, s.rows), HasPeriods: len(e.periods) > 0, IsCure: halted != nil}
+	if line.Under == nil {
+		line.LostFrom, err = im.lostFrom(ctx, code, s.rows, s.pins)
+		if err != nil {
+			return err
+		}
+	}
 	change := beforeResume(line, halted)
 	next, err := biz.Apply(old, e.found, change, im.inputs(ctx))
 	if err != nil {
@@ -85,7 +96,7 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 		return nil
 	}
 	e.next = next
-	im.takePeriods(e)
+	im.takePeriods(e, line.Under)
 	if present, is := s.present[code]; is && im.MaxID(next) > im.MaxID(old) {
 		im.lifts[code] = dao.PeriodLift{Period: present.Period, From: e.count, To: im.MaxID(next)}
 	}
@@ -104,6 +115,9 @@ func (im *importer) before(code string, s stored) effect {
 	definition := s.rows[cmp.Or(old.Parent, code)]
 	e.strict, e.halted = definition.Mode == dao.ModeStrict, old.Halted || definition.Halted
 	e.isSound = e.exists() && old.RewoundFrom == 0 && haltedParent(code, s.rows) == nil
+	if found && old.Deleted && im.rows[code].Deleted {
+		e.isSound = true
+	}
 	return e
 }
 
@@ -115,6 +129,10 @@ func (im *importer) tally(e effect) {
 	}
 	if e.found && row.MaxID != nil && next.MaxID == old.MaxID && *row.MaxID > 0 {
 		im.repeated.add(im.cfg.Table, old)
+	}
+	if next.Deleted {
+		im.tallyDeleted(e)
+		return
 	}
 	if next.Ledger && !e.exists() {
 		im.newLedger = true
@@ -136,6 +154,15 @@ func (im *importer) tally(e effect) {
 	}
 }
 
+func (im *importer) tallyDeleted(e effect) {
+	if e.changes() {
+		im.tombstones++
+	}
+	if biz.UnknownOutput(e.next) && e.next.MaxID > e.old.MaxID { // the witness keeps no floor for such a row (rule V3)
+		im.repeated.tops = append(im.repeated.tops, witness.Top{Key: e.next.Key(), MaxID: e.next.MaxID})
+	}
+}
+
 // isOwn reports whether a line's max_id is one that this deployment has exported. Such a number says how far its
 // own nodes had reserved, and not that anyone else has used numbers, so the ranges that they hold stay good.
 func (im *importer) isOwn(code string, row *biz.Row) bool {
@@ -150,7 +177,7 @@ func (im *importer) ownTops(ctx context.Context, codes []string, stored map[stri
 	var rows []dao.Biz
 	for _, code := range codes {
 		if row, found := stored[code]; found && im.isOwn(code, im.rows[code]) {
-			row.MaxID = im.MaxID(row)
+			row.MaxID = im.MaxID(biz.AsSeries(row, stored))
 			rows = append(rows, row)
 		}
 	}
@@ -173,7 +200,7 @@ func (im *importer) ownTops(ctx context.Context, codes []string, stored map[stri
 // a list, which may be older than the loss (rule R3).
 func (im *importer) lifted(code string, stored map[string]dao.Biz) *dao.Biz {
 	parent := haltedParent(code, stored)
-	if parent == nil || im.rows[code].MaxID == nil {
+	if parent == nil || im.rows[code].MaxID == nil || im.rows[code].Deleted {
 		return nil
 	}
 	if im.rows[code].Parent != "" {
@@ -182,21 +209,4 @@ func (im *importer) lifted(code string, stored map[string]dao.Biz) *dao.Biz {
 	}
 	im.resumable = parent.Code
 	return parent
-}
-
-// pins asks the witness for the output of each biz that the table has no definition of.
-func (im *importer) pins(ctx context.Context, codes []string, stored map[string]dao.Biz) (map[string]string, error) {
-	if im.cfg.Witness == nil {
-		return nil, nil
-	}
-	undefined := slices.DeleteFunc(slices.Clone(codes), func(code string) bool {
-		row, found := stored[code]
-		return found && !biz.UnknownOutput(row)
-	})
-	hashes, err := im.cfg.Witness.OutputsOf(ctx, undefined...)
-	pins := make(map[string]string, len(hashes))
-	for i, hash := range hashes {
-		pins[undefined[i]] = hash
-	}
-	return pins, err
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // periodLifts is what the file says of a biz's periods, without the counts that they have passed, if no node holds a number that is said to be taken.
-func (im *importer) periodLifts(ctx context.Context, e effect) (lifts []dao.PeriodLift, err error) {
-	old := e.old
+// old is the effect's, with the output that a retired series had.
+func (im *importer) periodLifts(ctx context.Context, e effect, old dao.Biz) (lifts []dao.PeriodLift, err error) {
 	rows := im.periods[old.Code]
 	if len(rows) == 0 {
 		return nil, nil
@@ -49,14 +49,14 @@ func (im *importer) periodLifts(ctx context.Context, e effect) (lifts []dao.Peri
 }
 
 // takePeriods checks a biz's periods against its pattern, and adds them to the write.
-func (im *importer) takePeriods(e effect) {
+func (im *importer) takePeriods(e effect, parent *dao.Biz) {
 	code := e.next.Code
 	if len(im.periods[code]) == 0 {
 		return
 	}
-	pattern := biz.NewOutput(e.next.Output).Pattern
+	isKey := keysOf(e.next, parent)
 	for _, row := range im.periods[code] {
-		if pattern == nil || !pattern.IsKey(row.Period) {
+		if !isKey(row.Period) {
 			im.errs.Add(row.Line, fmt.Sprintf("%.40q is not a period of biz %q; has a spreadsheet dropped a leading zero?", row.Period, code))
 		}
 	}
@@ -67,6 +67,19 @@ func (im *importer) takePeriods(e effect) {
 			im.lifts[code] = lift
 		}
 	}
+}
+
+// keysOf says which texts can name a period of a row. For one whose definition is lost, those of any pattern can.
+func keysOf(row dao.Biz, parent *dao.Biz) func(string) bool {
+	output := row.Output
+	switch {
+	case parent != nil && biz.RetiredFrom(row) == parent.Code:
+		output = parent.Output
+	case biz.UnknownOutput(row):
+		return func(text string) bool { return text == "all" || strings.Trim(text, "0123456789") == "" }
+	}
+	pattern := biz.NewOutput(output).Pattern
+	return func(text string) bool { return pattern != nil && pattern.IsKey(text) }
 }
 
 // storedPeriods reads a biz's periods from the first to the last that some rows name.

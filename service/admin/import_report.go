@@ -86,7 +86,8 @@ func (im *importer) describe(ctx context.Context, e effect) error {
 	if stops != "" {
 		report.Stopping++
 	}
-	if e.exists() {
+	updates := e.exists() || (e.found && e.next.Deleted)
+	if updates {
 		report.Updated++
 		change.Before, _ = json.Marshal(event.Before) // which holds valid JSON
 	} else {
@@ -95,7 +96,7 @@ func (im *importer) describe(ctx context.Context, e effect) error {
 	if e.exists() && onlySkips(e) {
 		report.Skipping++
 	}
-	if e.exists() || report.Created <= biz.MaxListed {
+	if updates || report.Created <= biz.MaxListed {
 		change.After, _ = json.Marshal(event.After)
 		report.Changes = append(report.Changes, change)
 	}
@@ -113,6 +114,9 @@ func onlySkips(e effect) bool {
 
 // stops says why the callers of a biz that serves would be refused.
 func (im *importer) stops(ctx context.Context, e effect) (string, error) {
+	if e.next.Deleted {
+		return "", nil
+	}
 	if e.next.Halted {
 		if e.exists() && !e.old.Halted {
 			return "halted", nil
@@ -172,6 +176,9 @@ func (im *importer) finishReport() {
 	im.report.Preview = hex.EncodeToString(im.outcome.Sum(nil)[:10])
 	if im.stillHalted > 0 {
 		im.note("Bizs that a recovery has halted stay halted: %d. Resume each with `%s`.", im.stillHalted, biz.ResumeCommand("CODE"))
+	}
+	if im.tombstones > 0 {
+		im.note("Deleted bizs and retired series that stay so, and whose counts are kept: %d.", im.tombstones)
 	}
 	if im.oldStarts > 0 {
 		im.note("Bizs whose max_id is where an earlier period started, and is ignored: %d. To lift the present period, use a period row.", im.oldStarts)

@@ -27,6 +27,26 @@ func liveParent(code string, rows map[string]dao.Biz) *dao.Biz {
 	return nil
 }
 
+// withParent tells a Create which biz its code would be a series of, or has been one of.
+func (a *Admin) withParent(ctx context.Context, code string, create biz.Create) (biz.Create, error) {
+	rows, err := a.withPrefixes(ctx, code)
+	if err != nil {
+		return create, err
+	}
+	if create.Series == nil {
+		create.Parent = liveParent(code, rows)
+	}
+	if create.Parent != nil {
+		return create, nil
+	}
+	pins, err := a.pins(ctx, []string{code}, rows)
+	if err != nil {
+		return create, err
+	}
+	create.LostFrom, err = a.lostFrom(ctx, code, rows, pins)
+	return create, err
+}
+
 // followed shows a series with its parent's fields, if those can be read.
 func (a *Admin) followed(ctx context.Context, row dao.Biz) dao.Biz {
 	if row.Parent == "" {

@@ -49,7 +49,7 @@ func (in Inputs) knows(mode string) bool {
 // Apply is the row that a change makes of an old one. Whatever the change:
 //
 //  1. The max_id of a counter is never lowered, and a deleted biz keeps its row (S3).
-//  2. The output stays the same for life, as IDs of two outputs could collide.
+//  2. The output stays the same for life, as IDs of two outputs could collide. So a retired series stays its biz's.
 //  3. If a range that a node holds is no longer fit to issue, DropGeneration gets a random value (S7, R4).
 //  4. A biz that went back in time, or that a recovery could not lift, stays halted until an operator lifts it by name (S5, R3).
 func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
@@ -73,6 +73,9 @@ func Apply(old dao.Biz, found bool, change Change, in Inputs) (dao.Biz, error) {
 	}
 	if found && !UnknownOutput(old) && next.Output != old.Output && !proposed.newOutput {
 		return old, outputIsFixed(old)
+	}
+	if err := staysSeries(old, next); err != nil {
+		return old, err
 	}
 	next, err = keepLimits(old, next, in)
 	if err != nil {

@@ -11,6 +11,7 @@ type Create struct {
 	Pinned     string   // the hash of the output that the witness knows this code by, if any
 	MayBeKnown bool     // the stores have not been asked yet
 	Parent     *dao.Biz // unless nil, the biz that a new row with this code is a series of
+	LostFrom   string   // unless empty, the biz that this code was a series of before a restore
 	fromFile   bool     // its max_id may be as old as the file
 }
 
@@ -84,6 +85,8 @@ func (c Create) checkOutput(tombstone dao.Biz, found bool, output dao.Output) er
 	case found && !UnknownOutput(tombstone) && output != tombstone.Output:
 	case c.Pinned != "" && c.Pinned != Hash(output):
 		return OtherOutput(service.ErrInvalid, tombstone.Code)
+	case c.LostFrom != "":
+		return wasSeries(tombstone.Code, c.LostFrom)
 	case UnknownOutput(tombstone) && output.OpaqueDigits != 0 && c.OpaqueKey == nil:
 		return service.Invalid("biz %q issued IDs before a restore lost its definition, and under a new opaque key they could repeat; "+
 			"import it from an export with its secrets, or use another biz_code", tombstone.Code)

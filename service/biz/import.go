@@ -17,7 +17,14 @@ type Row struct {
 	CountCheck   string    // stands for the MaxID, and the deployment that has exported it
 	EmptyCeiling bool      // the file has a cell for the ceiling, with nothing in it
 	NullMaxID    bool      // the file says NULL, which is not the same as leaving it out
+	Deleted      bool      // it is an export's line for a deleted biz, or a retired series
+	Lost         bool      // it is Deleted, and a restore had lost its definition
 	LacksPeriods bool      // the file is a listing of bizs alone, and not an export
+}
+
+// IsExported reports whether a line is from an export, even one that has lost its count_check.
+func (row *Row) IsExported() bool {
+	return row.CountCheck != "" || (!row.LacksPeriods && (row.Parent != "" || row.AutoStep != nil))
 }
 
 // Import creates or changes a biz from a line of a file.
@@ -27,12 +34,20 @@ type Row struct {
 type Import struct {
 	*Row
 	Pinned     string   // as in Create
+	LostFrom   string   // likewise
 	Under      *dao.Biz // Create's Parent
 	HasPeriods bool     // the file raises periods of this biz too
 	IsCure     bool     // it is a series whose parent AwaitsLifts
 }
 
 func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
+	if im.Deleted {
+		return im.editDeleted(old, found, in)
+	}
+	return im.editLive(old, found, in)
+}
+
+func (im Import) editLive(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	fields, exists := im.Fields, found && !old.Deleted
 	switch {
 	case found && Unsupported(old) != nil:
@@ -59,7 +74,7 @@ func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if lowered {
 		fields.Ceiling = fields.MaxID
 	}
-	var change Change = Create{Fields: fields, Pinned: im.Pinned, Parent: im.Under, fromFile: true}
+	var change Change = Create{Fields: fields, Pinned: im.Pinned, LostFrom: im.LostFrom, Parent: im.Under, fromFile: true}
 	if exists {
 		change = Merge{fields}
 	}
@@ -73,7 +88,7 @@ func (im Import) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	if err == nil {
 		next.Biz, err = im.withEarlierFloor(next.Biz)
 	}
-	if im.Parent != "" && !im.LacksPeriods && im.Halted != nil && *im.Halted { // a resume has left it halted, so its count is too low
+	if im.Parent != "" && !im.LacksPeriods && im.Halted != nil && *im.Halted && !old.Halted { // a resume has left it halted, so its count is too low
 		next.Biz = haltSeries(next.Biz)
 	}
 	next.drop = next.drop || im.HasPeriods

@@ -41,8 +41,11 @@ func WithPrefixes(codes ...string) (all []string) {
 }
 
 // ParentOf finds the biz that a new code would be a series of: the one with series whose code is the longest prefix.
-// rows has what is stored for WithPrefixes.
+// A retired series keeps the one that it had. rows has what is stored for WithPrefixes.
 func ParentOf(code string, rows map[string]dao.Biz) (parent dao.Biz, found bool) {
+	if from := RetiredFrom(rows[code]); from != "" {
+		return rows[from], HasSeries(rows[from])
+	}
 	for end := strings.LastIndexByte(code, ':'); end > 0; end = strings.LastIndexByte(code[:end], ':') {
 		if row := rows[code[:end]]; HasSeries(row) {
 			return row, true
@@ -85,11 +88,11 @@ func Resolve(code string, rows map[string]dao.Biz) (dao.Biz, error) {
 }
 
 // Follow gives a series its parent's definition, tokens, halt and floor. A code is an unborn series if it has no
-// row, if a restore has lost that, or if it is vacated. The row may have followed the parent before.
+// row, if a restore has lost that, or if it is retired or vacated. The row may have followed the parent before.
 func Follow(parent, row dao.Biz) dao.Biz {
 	stored := row.ParentGeneration == 0
 	vacated := IsVacated(row) && parent.Pattern == "" // a pattern's IDs could be numbers that the old biz has issued
-	unborn := row.Unborn || (stored && (UnknownOutput(row) || vacated))
+	unborn := row.Unborn || (stored && (mayFollow(row, parent) || vacated))
 	if stored && !vacated && (row.Halted || (row.Version != dao.Absent && Unsupported(row) != nil)) {
 		return row // which refuses by itself
 	}
@@ -138,7 +141,10 @@ func (c Create) series(tombstone dao.Biz, found bool, in Inputs) (proposal, erro
 	if _, _, err := SeriesCode(c.Parent.Code, tombstone.Code[len(c.Parent.Code)+1:]); err != nil {
 		return proposal{}, err
 	}
-	if c.Pinned != "" && c.Pinned != Hash(c.Parent.Output) {
+	if from := RetiredFrom(tombstone); from != "" && from != c.Parent.Code {
+		return proposal{}, wasSeries(tombstone.Code, from)
+	}
+	if c.Pinned != "" && c.Pinned != Hash(c.Parent.Output) && RetiredFrom(tombstone) == "" {
 		return proposal{}, OtherOutput(service.ErrInvalid, tombstone.Code)
 	}
 	if !found {
@@ -220,17 +226,4 @@ func (e EndFloor) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
 	}
 	row.MaxID, row.Floor = 0, 0
 	return proposal{Biz: row, endsFloor: true}, nil
-}
-
-// Retire takes a series out of its parent's count. It leaves a tombstone like that of a lost series, from which the name
-// goes on if it is used again.
-type Retire struct{}
-
-func (Retire) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
-	if !found || row.Parent == "" { // it has been retired meanwhile
-		return proposal{Biz: row}, nil
-	}
-	retired := LostRow(row.Code)
-	retired.MaxID, retired.Floor, retired.FloorTime, retired.Description = row.MaxID, row.Floor, row.FloorTime, "retired"
-	return proposal{Biz: retired, newOutput: true}, Unsupported(row)
 }

@@ -49,7 +49,7 @@ func (u Update) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	return proposal{Biz: row, resumes: rewound}, nil
 }
 
-// checkCeiling refuses one that the biz's digits keep it from reaching. A file, or a form, may repeat the stored one.
+// checkCeiling refuses one that the biz's digits keep it from reaching. A form may repeat the stored one.
 func (u Update) checkCeiling(old dao.Biz) error {
 	if u.Ceiling == nil {
 		return nil
@@ -75,6 +75,9 @@ type Merge struct{ Fields }
 
 func (m Merge) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
 	old.RewoundFrom = 0 // so that the other fields are taken. Apply puts the halt back
+	if m.Ceiling != nil && *m.Ceiling == old.Ceiling {
+		m.Ceiling = nil
+	}
 	if m.MaxID == nil || *m.MaxID < 0 || *m.MaxID > in.presentFloor(old) {
 		return Update(m).edit(old, found, in)
 	}

@@ -37,7 +37,7 @@ type facts struct {
 	row        dao.Biz // the view's, with this counter's limits
 	order      string  // of the period, as the witness's marks write it
 	counter    dao.Counter
-	succeeds   bool // it is a series that takes over from a deleted plain biz
+	succeeds   bool // it is a series that takes over from a deleted plain biz, or that may have before it was retired
 	haltedHere bool // the row on this stripe, which is not stripe 0, has a halt (rule R7)
 }
 
@@ -136,7 +136,7 @@ func (c *Counter) readMain(ctx context.Context, f facts) (facts, error) {
 		return f, err
 	}
 	f = f.under(view)
-	f.counter, f.succeeds = f.row.Counter, f.row.Unborn && biz.IsVacated(stored)
+	f.counter, f.succeeds = f.row.Counter, f.row.Unborn && (biz.IsVacated(stored) || biz.RetiredFrom(stored) != "")
 	if c.period == "" {
 		return f, nil
 	}
