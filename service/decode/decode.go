@@ -50,6 +50,7 @@ func Find(text string, layout *snowflake.Layout) (found []Found, more int) {
 	if trimmed := strings.TrimSpace(text); grouped.MatchString(trimmed) {
 		text = strings.NewReplacer(",", "", "_", "", " ", "").Replace(trimmed)
 	}
+	text = unescape(text, func(rest string) bool { return beginsWithID(rest, layout) })
 	best, seen := unlikely, map[string]bool{}
 	for _, word := range words.FindAllString(text, -1) {
 		one, how := read(word, layout)
@@ -67,6 +68,17 @@ func Find(text string, layout *snowflake.Layout) (found []Found, more int) {
 		}
 	}
 	return found, more
+}
+
+// beginsWithID is false of the two digits of an escape and an ObjectId, which together pass for a ULID.
+func beginsWithID(text string, layout *snowflake.Layout) bool {
+	word := words.FindString(text)
+	one, how := read(word, layout)
+	if one.Kind == "ulid" {
+		_, isObjectID := uuid.Decode(word[2:])
+		return !isObjectID
+	}
+	return how == likely
 }
 
 func read(word string, layout *snowflake.Layout) (Found, likelihood) {
@@ -107,6 +119,7 @@ var codeWords = regexp.MustCompile(`[\w.-]*\w`)
 
 // Codes gives the words of a text that may be codes of an opaque biz, each once and in order, and how many more there are.
 func Codes(text string, isCode func(word string) bool) (codes []string, more int) {
+	text = unescape(text, func(rest string) bool { return isCode(codeWords.FindString(rest)) })
 	for _, word := range codeWords.FindAllString(text, -1) {
 		switch {
 		case slices.Contains(codes, word) || !isCode(word):

@@ -46,3 +46,34 @@ func TestALongListSaysHowManyAreLeftOut(t *testing.T) {
 	found, more := decode.Find(text, &layout)
 	check.Is(t, "those found, and the rest", [2]int{len(found), more}, [2]int{100, 30})
 }
+
+func TestAnIDThatTouchesAnEscapeIsFound(t *testing.T) {
+	layout, _ := snowflake.Preset("leaf")
+	ids := func(text string) (all []string) {
+		found, _ := decode.Find(text, &layout)
+		for _, one := range found {
+			all = append(all, one.ID)
+		}
+		return all
+	}
+	const uuid, code = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f", "SALE-7K3M9QXA"
+	for _, escape := range []string{
+		`\n`, `\r\n`, `\t`, `\\n`, `\u003d`, `\x22`, `\042`, "#012", "&quot;", "%3D", "%3d", "%20", "%22", "%253D", "%E5%8D%95",
+		"\x1b[32m", `\u001b[1;31m`, `\033[0m`,
+	} {
+		for _, id := range []string{"2137766556598272927", "11001", uuid, "01ARZ3NDEKTSV4RRFFQ69G5FAV", "cus_01h455vb4pex5vsknk084sn02q", "507f1f77bcf86cd799439011"} {
+			text := "failed" + escape + id + escape
+			check.Is(t, text, strings.Join(ids(text), " "), id)
+		}
+		codes, _ := decode.Codes("failed"+escape+code+escape, func(word string) bool { return word == code })
+		check.Is(t, "the code after "+escape, strings.Join(codes, " "), code)
+	}
+	for text, want := range map[string]string{
+		strings.ReplaceAll(uuid, "-", "%2D"): uuid,
+		"LIKE '%2137766556598272927%'":       "2137766556598272927",
+		`C:\orders\2137766556598272927.pdf`:  "2137766556598272927",
+		`C:\orders\f07f1f77bcf86cd799439011`: "f07f1f77bcf86cd799439011",
+	} {
+		check.Is(t, text, strings.Join(ids(text), " "), want)
+	}
+}
