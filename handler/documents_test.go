@@ -5,6 +5,7 @@ package handler_test
 import (
 	"encoding/json"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -149,6 +150,22 @@ func TestTheSameKeyGetsTheSameNumber(t *testing.T) {
 		check.Is(t, "one period", short.Replace(ledgerOf(t, n, "/admin/biz/inv/ledger?period="+old+"&")), "a/old/001 k1\n")
 		check.Is(t, "one tenant", short.Replace(ledgerOf(t, n, "/admin/biz/inv/ledger?series=b&")), "b/new/001 k1\n")
 		check.Has(t, n.Get("/admin/biz/inv/ledger?format=csv").Body, ",'=1+1,")
+	})
+}
+
+func TestTwoKeysNeverShareANumber(t *testing.T) {
+	testnode.OnEachListener(t, func(t *testing.T, on testnode.Listener) {
+		n := testnode.Start(t, on)
+		n.Create(`{"biz_code":"inv","ledger":true}`)
+		check.Is(t, "the number of a", n.Get("/segment/get/inv?key=a").Field("id"), "1")
+		for _, key := range []string{"a%20", "%20a", "a+", "a%0A", "%09a", "a%C2%A0", "a%E3%80%80", "%20"} {
+			check.Refused(t, n.Get("/segment/get/inv?key="+key), 400, "invalid", "white space")
+		}
+		check.Refused(t, n.Get("/segment/get/inv?key=a%"), 400, "invalid", "broken escape")
+		check.Is(t, "a space within", n.Get("/segment/get/inv?key=a+b").Field("id"), "2")
+		for i, key := range []string{`a"`, `"a`, `""a""`, `"a "`, `" a"`, "A"} {
+			check.Is(t, "the number of "+key, n.Do("GET", "/segment/get/inv", "", "Idempotency-Key", key).Field("id"), strconv.Itoa(i+3))
+		}
 	})
 }
 

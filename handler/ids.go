@@ -15,8 +15,7 @@ import (
 type source func(x transport.Exchange, q query, batch *service.Batch) error
 
 func (api *API) fromBiz(x transport.Exchange, q query, batch *service.Batch) error {
-	// The header's standard puts the key in quotes, and most callers do not.
-	q.headerKey = strings.Trim(x.Header("Idempotency-Key"), `" `)
+	q.headerKey = keyInHeader(x.Header("Idempotency-Key"))
 	r, err := q.request(x.Param())
 	if err != nil {
 		return err

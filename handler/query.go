@@ -40,9 +40,9 @@ func parseQuery(raw, accept string, most int64) (query, error) {
 	for raw != "" {
 		var pair string
 		pair, raw, _ = strings.Cut(raw, "&")
-		name, value, _ := strings.Cut(pair, "=")
+		name, escaped, _ := strings.Cut(pair, "=")
+		name, value := unescape(name), unescape(escaped)
 		var err error
-		name, value = unescape(name), unescape(value)
 		switch name {
 		case "count":
 			q.many = true
@@ -59,7 +59,7 @@ func parseQuery(raw, accept string, most int64) (query, error) {
 		case "date":
 			q.date, err = value, filled(name, value)
 		case "key":
-			q.key, err = value, filled(name, value)
+			q.key, err = parseKey(escaped)
 		case "prefix":
 			q.prefix = value
 		case "time":
@@ -88,6 +88,27 @@ func filled(name, value string) error {
 		return service.Invalid("%s is empty; give it a value, or leave it out", name)
 	}
 	return nil
+}
+
+// parseKey changes nothing in a key, or two keys would share a number. It refuses space at an end, since HTTP would drop that
+// from the same key in a header.
+func parseKey(escaped string) (string, error) {
+	key, err := url.QueryUnescape(escaped)
+	switch {
+	case err != nil:
+		return "", service.Invalid("key has a broken escape; write a percent sign as %%25")
+	case key != strings.TrimSpace(key):
+		return "", service.Invalid("key begins or ends with white space; remove it, and write a plus sign as %%2B")
+	}
+	return key, filled("key", key)
+}
+
+// keyInHeader takes off one pair of quotes, which the standard of Idempotency-Key has and most callers leave out.
+func keyInHeader(value string) string {
+	if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
+		return value[1 : len(value)-1]
+	}
+	return value
 }
 
 // forNoBiz refuses what a route with no biz would ignore, to its caller's harm.
