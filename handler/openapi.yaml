@@ -902,6 +902,7 @@ components:
         biz_code: *string
         state: *bizState
         rate: *number
+        sample: {type: object, description: What the rate rests on, required: [ids, intervals], properties: {ids: *number, intervals: *number}}
         refused: *refused
         seconds_left: {type: number, description: Until a node runs dry without the database}
         ceiling: {type: object, required: [unreserved, held], properties: {unreserved: *number, held: *number, renews_in: *number, seconds_left: *number}}

@@ -11,15 +11,16 @@ type Cause string
 
 // The causes that are no alarms.
 const (
-	NodeDown     Cause = "node_down"
-	BizRefused   Cause = "biz_refused"
-	BizHalted    Cause = "biz_halted"
-	NodesStopped Cause = "nodes_stopped"
-	ClockWrong   Cause = "clock_wrong"
-	NodeUnknown  Cause = "node_unknown"
-	Unreadable   Cause = "cluster_unknown"
-	CeilingSoon  Cause = "ceiling_soon"
-	CeilingNow   Cause = "ceiling_now"
+	NodeDown        Cause = "node_down"
+	BizRefused      Cause = "biz_refused"
+	BizHalted       Cause = "biz_halted"
+	NodesStopped    Cause = "nodes_stopped"
+	ClockWrong      Cause = "clock_wrong"
+	NodeUnknown     Cause = "node_unknown"
+	Unreadable      Cause = "cluster_unknown"
+	CeilingSoon     Cause = "ceiling_soon"
+	CeilingNow      Cause = "ceiling_now"
+	CeilingInPeriod Cause = "ceiling_in_period"
 )
 
 // Explanation is a cause in words.
@@ -55,6 +56,7 @@ func Explanations() []Explanation {
 		{NodesStopped, "most nodes are stopped", "start them again; if they are gone for good, run `idmint nodes forget NODE`"},
 		{ClockWrong, "a node's clock differs from the database's", "correct the one that is wrong: dates in IDs, and their order, depend on it"},
 		{Cause(alarm.EtcdFilling), "etcd is filling up", "read the cause: compact etcd, or move some bizs to another deployment"},
+		{CeilingInPeriod, "a biz uses up its numbers before its next period", "raise its ceiling; if its pattern has no room, move its callers to a biz with more digits"},
 		{CeilingSoon, "a biz reaches its ceiling within 30 days", "widen its callers' column, and raise the ceiling"},
 		{Cause(alarm.NearCeiling), "a biz has used most of its numbers", "widen its callers' column, and raise the ceiling"},
 		{Cause(alarm.LayoutEnding), "the snowflake layout ends within a year", "move to another with `idmint adopt`"},

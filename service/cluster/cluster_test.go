@@ -251,3 +251,40 @@ func TestABizThatRunsOutWithinAnHourIsUrgent(t *testing.T) {
 		check.Has(t, finding.Detail, " minutes more")
 	})
 }
+
+func TestOnlyEnoughDrawsForetellACeiling(t *testing.T) {
+	daily := biz.Fields{Pattern: new("D{yyyyMMdd}{seq:4}")}
+	upTo := func(ceiling int64) biz.Fields { return biz.Fields{Ceiling: &ceiling} }
+	for _, c := range []struct {
+		name         string
+		fields       biz.Fields
+		draws, count int64
+		pause        time.Duration
+		want         string
+	}{
+		{"one draw of a day", daily, 1, 1, 4 * time.Second, ""},
+		{"one draw", upTo(2000), 1, 1, time.Second, ""},
+		{"one batch", upTo(10_000_000), 1, 1000, time.Second, ""},
+		{"a few tries by hand", upTo(100_000), 4, 1, 6 * time.Second, ""},
+		{"a flood of two seconds", upTo(10_000), 2, 1000, time.Second, " ceiling_now[]"},
+		{"a steady trickle", upTo(100_000), 30, 1, 2 * time.Second, " ceiling_soon[]"},
+		{"a steady trickle of a day", daily, 30, 1, 2 * time.Second, " ceiling_in_period[]"},
+		{"a trickle that the day outlasts", biz.Fields{Pattern: new("D{yyyyMMdd}{seq:6}")}, 30, 1, 2 * time.Second, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			onTwoNodes(t, func(t *testing.T, a, b member) {
+				a.create(t, "x", c.fields)
+				for range c.draws {
+					check.OK(t, a.draw(t, "x", c.count))
+					time.Sleep(c.pause)
+				}
+				check.Is(t, "the view", a.summary(t), "[a=serving b=serving"+c.want+"] served")
+				row, err := a.node.Catalog.Get(t.Context(), "x")
+				check.OK(t, err)
+				check.Is(t, "a warning before that ceiling is set", a.Outlook(row, 0).Soon, c.want != "")
+				time.Sleep(news)
+				check.Is(t, "the other node's view", b.summary(t), "[a=serving b=serving"+c.want+"] served")
+			})
+		})
+	}
+}

@@ -69,17 +69,28 @@ func (v *View) judge(unreadable error, registryInDatabase bool) {
 		v.blameNoNode(registryInDatabase)
 	}
 	for _, b := range v.Bizs {
-		if b.Ceiling == nil || b.State == status.Exhausted || orNever(b.Ceiling.Seconds) >= soon.Seconds() {
-			continue
-		}
-		cause := CeilingSoon
-		if *b.Ceiling.Seconds < time.Hour.Seconds() {
-			cause = CeilingNow
-		}
-		v.note(cause, "", b.Code, fmt.Sprintf("biz %q lasts %s more at %v IDs a second", b.Code, inWords(*b.Ceiling.Seconds), b.Rate))
+		v.noteCeiling(b)
 	}
 	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(gravity(a.Cause), gravity(b.Cause)) })
 	v.Callers, v.Seconds = v.callers(unreadable != nil), v.shortest()
+}
+
+// noteCeiling warns of a biz that the cluster's rate will use up, if that rate rests on enough draws.
+func (v *View) noteCeiling(b Biz) {
+	if b.Ceiling == nil || b.State == status.Exhausted || !b.Sample.Foretells(b.Ceiling.Unreserved+b.Ceiling.Held) {
+		return
+	}
+	seconds := orNever(b.Ceiling.Seconds)
+	detail := fmt.Sprintf("biz %q lasts %s more at %v IDs a second", b.Code, inWords(seconds), b.Rate)
+	switch {
+	case seconds >= soon.Seconds():
+	case seconds < time.Hour.Seconds():
+		v.note(CeilingNow, "", b.Code, detail)
+	case b.Ceiling.Renews > 0:
+		v.note(CeilingInPeriod, "", b.Code, detail+", and its next period begins in "+inWords(b.Ceiling.Renews))
+	default:
+		v.note(CeilingSoon, "", b.Code, detail)
+	}
 }
 
 // noteAlarms leaves out one that only repeats a graver one of its node.

@@ -7,6 +7,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service/access"
 	"github.com/idmint/idmint/service/biz"
+	"github.com/idmint/idmint/service/status"
 )
 
 // soon is how near a ceiling is worth a warning.
@@ -24,12 +25,14 @@ type Outlook struct {
 // in the present period, and with series in the fullest. A node that does not report the biz is taken to serve it at this node's rate.
 func (c *Cluster) Outlook(row dao.Biz, reserved int64) Outlook {
 	u := c.node.Catalog.Usage(row)
-	rate := 0.0
+	rate, sample := 0.0, status.Sample{}
 	for _, n := range c.nodes(c.lastReading(), true, access.Principal{}) {
 		if i := slices.IndexFunc(n.Bizs, func(b Biz) bool { return b.Code == row.Code }); i >= 0 {
 			rate += n.Bizs[i].Rate
+			sample = sample.With(n.Bizs[i].Sample)
 		} else if n.Segment != nil {
 			rate += u.Rate
+			sample = sample.With(u.Sample)
 		}
 	}
 	limit := min(row.Ceiling, biz.NewOutput(row.Output).Capacity)
@@ -38,7 +41,7 @@ func (c *Cluster) Outlook(row dao.Biz, reserved int64) Outlook {
 	}
 	u.Ceiling, u.Headroom = limit, max(limit-reserved, 0)
 	o := Outlook{Left: u.Headroom, Rate: *finite(rate)}
-	if !u.Series { // whose rate is not that of any one series
+	if !u.Series && sample.Foretells(u.Unreserved()) { // the rate of a biz with series is not that of any one
 		o.Seconds = Ceiling{Unreserved: u.Unreserved(), Renews: u.Renews.Seconds()}.at(rate).Seconds
 	}
 	o.Soon = o.Left == 0 || orNever(o.Seconds) < soon.Seconds() || (u.Renews == 0 && u.IsNearCeiling())

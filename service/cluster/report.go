@@ -92,14 +92,15 @@ type Alarm struct {
 
 // Biz is how a biz stands on a node, or on all of them.
 type Biz struct {
-	Code    string       `json:"biz_code"`
-	State   status.State `json:"state"`
-	Rate    float64      `json:"rate"`
-	Refused int64        `json:"refused,omitempty"`
-	Seconds *float64     `json:"seconds_left,omitempty"` // until a node runs dry, if the database is down
-	Ceiling *Ceiling     `json:"ceiling,omitempty"`      // only if it is not far
-	Opaque  bool         `json:"opaque,omitempty"`
-	Nodes   []string     `json:"nodes,omitempty"` // that are in this state
+	Code    string        `json:"biz_code"`
+	State   status.State  `json:"state"`
+	Rate    float64       `json:"rate"`
+	Sample  status.Sample `json:"sample,omitzero"`
+	Refused int64         `json:"refused,omitempty"`
+	Seconds *float64      `json:"seconds_left,omitempty"` // until a node runs dry, if the database is down
+	Ceiling *Ceiling      `json:"ceiling,omitempty"`      // only if it is not far
+	Opaque  bool          `json:"opaque,omitempty"`
+	Nodes   []string      `json:"nodes,omitempty"` // that are in this state
 }
 
 // Ceiling is how far a biz is from its last ID.

@@ -78,7 +78,7 @@ func worstBizs(usages []status.Usage) (bizs []Biz, leftOut int) {
 }
 
 func bizOf(u status.Usage) Biz {
-	b := Biz{Code: u.Code, State: u.State, Rate: *finite(u.Rate), Refused: u.Refused, Opaque: u.Opaque}
+	b := Biz{Code: u.Code, State: u.State, Rate: *finite(u.Rate), Sample: u.Sample, Refused: u.Refused, Opaque: u.Opaque}
 	if u.Buffers {
 		b.Seconds = finite(u.SecondsLeft())
 	}

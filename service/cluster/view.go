@@ -245,6 +245,7 @@ func add(a, b Biz) Biz {
 		a.Nodes = append(a.Nodes, b.Nodes...)
 	}
 	a.Rate = *finite(a.Rate + b.Rate)
+	a.Sample = a.Sample.With(b.Sample)
 	a.Refused = a.State.AddRefusals(a.Refused, b.Refused)
 	a.Seconds = finite(min(orNever(a.Seconds), orNever(b.Seconds)))
 	if a.Ceiling != nil && b.Ceiling != nil { // the node that reserved last knows best what is left

@@ -145,4 +145,12 @@ func (m *Meter) measure(u *Usage, now time.Duration) {
 		return issued / max(min(now-m.began, now%sampleEvery+time.Duration(samples)*sampleEvery), time.Second).Seconds()
 	}
 	u.Rate, u.Lately = rateOver(rateSamples), rateOver(1)
+
+	counts[keptSamples] += float32(u.Issued - m.sampled)
+	for _, n := range counts[keptSamples-rateSamples:] {
+		if n > 0 {
+			u.Sample.IDs += float64(n)
+			u.Sample.Intervals++
+		}
+	}
 }

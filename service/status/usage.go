@@ -25,6 +25,7 @@ type Usage struct {
 	Issued        int64
 	Rate          float64              // IDs a second
 	Lately        float64              // the same, in the last five to ten seconds
+	Sample        Sample               // what Rate rests on
 	History       [keptSamples]float32 // rates, the latest last
 	Current, Next source.Level
 	// Headroom is how many numbers are not yet reserved, of Ceiling. Ceiling is 0 if that is not known.
