@@ -58,6 +58,24 @@ func TestAHaltedBizIsAFindingWhileItIsCalled(t *testing.T) {
 	})
 }
 
+func TestWhatRefusesCallersIsTheFirstFinding(t *testing.T) {
+	onTwoNodes(t, func(t *testing.T, a, b member) {
+		a.create(t, "soon", biz.Fields{Ceiling: new(int64(5000))})
+		a.create(t, "order", biz.Fields{Halted: new(true)})
+		check.OK(t, a.draw(t, "soon", 1000))
+		b.node.Alarms.Set(alarm.StripeDown, "", errors.New("down"))
+		time.Sleep(news)
+		check.Has(t, a.summary(t), "degraded stripe_down[b] ceiling_now[]] served")
+
+		check.Fails(t, "a draw", a.draw(t, "order", 1), service.ErrHalted)
+		check.Has(t, a.summary(t), "degraded biz_halted[a] stripe_down[b] ceiling_now[]] failing")
+
+		b.node.Alarms.Set(alarm.Estimated, "", errors.New("estimated"))
+		time.Sleep(news)
+		check.Has(t, a.summary(t), "degraded "+string(alarm.Estimated)+"[b] biz_halted[a] stripe_down[b]")
+	})
+}
+
 func TestPastRefusalsDoNotHideTheBizThatRunsDryFirst(t *testing.T) {
 	onTwoNodes(t, func(t *testing.T, a, _ member) {
 		a.create(t, "calm", biz.Fields{Halted: new(true)})

@@ -71,8 +71,21 @@ func (v *View) judge(unreadable error, registryInDatabase bool) {
 	for _, b := range v.Bizs {
 		v.noteCeiling(b)
 	}
-	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(gravity(a.Cause), gravity(b.Cause)) })
-	v.Callers, v.Seconds = v.callers(unreadable != nil), v.shortest()
+	blind := unreadable != nil || slices.ContainsFunc(v.Nodes, func(n Node) bool { return n.State == Unknown })
+	blamed := v.blamed(blind)
+	v.sortFindings(blamed)
+	v.Callers, v.Seconds = v.callers(len(blamed) > 0, blind), v.shortest()
+}
+
+// sortFindings puts first what refuses callers, and otherwise goes by gravity. A cause of a later version may refuse them.
+func (v *View) sortFindings(blamed []Cause) {
+	rank := func(f Finding) int {
+		if gravity(f.Cause) < 0 || slices.Contains(blamed, f.Cause) {
+			return gravity(f.Cause)
+		}
+		return len(Explanations()) + gravity(f.Cause)
+	}
+	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 // noteCeiling warns of a biz that the cluster's rate will use up, if that rate rests on enough draws.
@@ -106,7 +119,7 @@ func (v *View) noteAlarms(n Node, registryInDatabase bool) {
 
 // noteBizs sees to it that no refusal is without a finding.
 func (v *View) noteBizs(n Node) {
-	explained := n.has(alarm.DatabaseDown, alarm.RedisDown, alarm.SettingsChanged, alarm.Unverified, alarm.Rewound)
+	explained := n.has(storeFaults()...)
 	for _, b := range n.Bizs {
 		switch {
 		case b.State == status.Exhausted:
@@ -163,28 +176,6 @@ func (v *View) blameNoNode(registryInDatabase bool) {
 			v.Findings[i].Nodes = []string{}
 		}
 	}
-}
-
-func (v *View) callers(blind bool) string {
-	var failing, atRisk, wantsSnowflake, hasSnowflake bool
-	for _, n := range v.Nodes {
-		blind = blind || n.State == Unknown
-		atRisk = atRisk || n.has(alarm.DatabaseDown, alarm.RegistryDown, alarm.RegistryChanged, alarm.SettingsChanged, alarm.ReserveFailing)
-		if n.Snowflake != nil {
-			wantsSnowflake, hasSnowflake = true, hasSnowflake || n.Snowflake.Serving
-		}
-		failing = failing || n.has(alarm.Rewound, alarm.Unverified) || slices.ContainsFunc(n.Bizs, func(b Biz) bool { return (b.State.Refuses() || b.State == status.Halted) && b.Refused > 0 })
-		atRisk = atRisk || slices.ContainsFunc(n.Bizs, func(b Biz) bool { return b.State.Refuses() })
-	}
-	switch {
-	case failing || (wantsSnowflake && !hasSnowflake && !blind):
-		return "failing"
-	case atRisk:
-		return "at_risk"
-	case blind:
-		return "unknown"
-	}
-	return "served"
 }
 
 // shortest counts, during an outage, only what is running out, and leaves out what has run out.

@@ -35,7 +35,7 @@ type View struct {
 	// served; or unknown, if there is a node that cannot be seen.
 	Callers  string    `json:"callers"`
 	Seconds  *float64  `json:"seconds_left"` // until the first node runs out of some IDs: in this outage, or if one began now
-	Findings []Finding `json:"findings"`     // the gravest first
+	Findings []Finding `json:"findings"`     // what refuses callers first, and then the gravest
 	Stores   []Store   `json:"stores"`
 	Nodes    []Node    `json:"nodes"`
 	Bizs     []Biz     `json:"bizs"` // the worst first
