@@ -75,6 +75,16 @@ var installs = map[string]string{
 		node -e "new (require('idmint').Client)({servers: ['$3']}).next('demo').then(id => console.log(String(id)))"`,
 	"the jar": `echo 'class First { public static void main(String[] a) { try (var ids = io.github.idmint.IdmintClient.builder(a[0]).build()) {
 		System.out.println(ids.next("demo")); } } }' >First.java; java -cp "$1/idmint-client-${4#v}.jar" First.java "$3"`,
+	// Maven's own repository lends the libraries, through links, but not the starter that another test has built from source.
+	"the starter's jar": `cp -Rs ~/.m2/repository . || mkdir -p repository; ours=repository/io/github/idmint; rm -rf $ours
+		for pom in "$1"/*.pom; do name=$(basename "$pom" "-${4#v}.pom"); install -D -t "$ours/$name/${4#v}" "${pom%pom}"*; done
+		echo "<project><modelVersion>4.0.0</modelVersion><groupId>outside</groupId><artifactId>app</artifactId><version>1</version><dependencies><dependency>
+		<groupId>io.github.idmint</groupId><artifactId>idmint-spring-boot-starter</artifactId><version>${4#v}</version></dependency></dependencies></project>" >pom.xml
+		MAVEN_OPTS=` + quickJVM + ` mvn --batch-mode --quiet -Dmaven.repo.local=repository dependency:3.8.1:build-classpath -Dmdep.outputFile=classpath >&2
+		echo '@org.springframework.boot.autoconfigure.EnableAutoConfiguration class App { public static void main(String[] a) {
+		try (var app = org.springframework.boot.SpringApplication.run(App.class, a)) {
+		System.out.println(app.getBean(io.github.idmint.IdmintClient.class).next("demo")); } } }' >App.java
+		java ` + quickJVM + ` -cp "$(<classpath)" App.java --idmint.servers="$3" --spring.main.banner-mode=off --logging.level.root=error`,
 	"Go from git": `export GOPRIVATE=github.com/idmint GOFLAGS=-modcacherw GOMODCACHE=$PWD/cache GIT_CONFIG_GLOBAL=$PWD/gitconfig; mkdir app; cd app
 		git config --global "url.file://$2.insteadOf" https://github.com/idmint/idmint
 		printf 'module app\n\ngo 1.23\n\nrequire github.com/idmint/idmint/client %s\n' "$4" >go.mod; go mod download github.com/idmint/idmint/client
