@@ -4,7 +4,7 @@
 #
 #   scripts/test.sh                all that fits in about twenty minutes on two cores, once Go's cache is warm
 #   scripts/test.sh --quick        vet, and the tests that need no server
-#   scripts/test.sh --thorough     the rest: the race detector on every package, and every broken variant
+#   scripts/test.sh --thorough     the rest: the race detector on every package, every broken variant, and Firefox
 #   scripts/test.sh --lint         only the linters
 #   scripts/test.sh --compat       only the compatibility gate, which holds the checkout against each release
 #   scripts/test.sh --mysql        the store suite and the roll call on Oracle's MySQL, from conda-forge, instead of MariaDB
@@ -17,6 +17,7 @@ source "$(dirname "$0")/lib.sh"
 declare -r lint_version=v2.15.0
 declare -r oasdiff_version=v1.39.0
 declare -r apidiff_version=v0.8.3
+declare -r puppeteer_version=24.43.1
 
 declare -ra stores=(redis-server:redis-server redis-cli:redis-tools nutcracker:nutcracker pg_lsclusters:postgresql pgbouncer:pgbouncer
   sqlite3:sqlite3 etcdctl:etcd-client)
@@ -136,6 +137,15 @@ thorough() {
   race -p 1 -skip '^TestCompat|TestBrokenRules' ./... ./client
   step "Every broken variant"
   run ./test/broken -every
+  in_firefox
+}
+
+in_firefox() {
+  local -r driver=$tools/puppeteer-$puppeteer_version
+  command -v firefox >/dev/null || need firefox-esr:firefox-esr
+  step "The dashboard in Firefox"
+  npm install --prefix "$driver" --prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error "puppeteer-core@$puppeteer_version"
+  run -run TestFirefox ./handler/dashboard -firefox="$driver/node_modules"
 }
 
 oracle() {
