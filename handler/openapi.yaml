@@ -863,7 +863,7 @@ components:
         seconds_left: {type: number, nullable: true, description: 'Until the first node runs out of some IDs: in this outage, or if one began now'}
         findings:
           type: array
-          description: The gravest first
+          description: First what refuses callers, and then the gravest
           items:
             type: object
             required: [cause, urgent, summary, advice, nodes, bizs]
