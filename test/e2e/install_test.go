@@ -80,7 +80,8 @@ var installs = map[string]string{
 		for pom in "$1"/*.pom; do name=$(basename "$pom" "-${4#v}.pom"); install -D -t "$ours/$name/${4#v}" "${pom%pom}"*; done
 		echo "<project><modelVersion>4.0.0</modelVersion><groupId>outside</groupId><artifactId>app</artifactId><version>1</version><dependencies><dependency>
 		<groupId>io.github.idmint</groupId><artifactId>idmint-spring-boot-starter</artifactId><version>${4#v}</version></dependency></dependencies></project>" >pom.xml
-		MAVEN_OPTS=` + quickJVM + ` mvn --batch-mode --quiet -Dmaven.repo.local=repository dependency:3.8.1:build-classpath -Dmdep.outputFile=classpath >&2
+		MAVEN_OPTS=` + quickJVM + ` mvn --batch-mode --quiet -Dmaven.repo.local=repository -Dmdep.outputFile=classpath \
+		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath >&2
 		echo '@org.springframework.boot.autoconfigure.EnableAutoConfiguration class App { public static void main(String[] a) {
 		try (var app = org.springframework.boot.SpringApplication.run(App.class, a)) {
 		System.out.println(app.getBean(io.github.idmint.IdmintClient.class).next("demo")); } } }' >App.java
