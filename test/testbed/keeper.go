@@ -32,7 +32,8 @@ func StartKeeper(t T, server *SQL) *Keeper {
 		wire := StartTripwire(t, server.Address)
 		behind := &SQL{}
 		_, behind.port, _ = net.SplitHostPort(wire.Address)
-		return &Keeper{Address: behind.StartPgBouncer(t), wire: wire}
+		// SCRAM costs its one thread 7 ms a login, and after a failover every node logs in again.
+		return &Keeper{Address: behind.StartPgBouncer(t, "auth_type = md5"), wire: wire}
 	}
 	k := &Keeper{Address: FreeAddress(t)}
 	k.server.Store(server)
