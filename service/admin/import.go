@@ -25,7 +25,8 @@ type importer struct {
 	*Admin
 	rows      map[string]*biz.Row
 	periods   map[string][]*biz.Row
-	parents   map[string]*dao.Biz // the bizs with series, as the file will leave them
+	parents   map[string]*dao.Biz      // the bizs with series, as the file will leave them
+	spellings map[string]biz.Spellings // by parent
 	errs      biz.LineErrors
 	report    Report
 	outcome   hash.Hash // of all that the report promises
@@ -39,12 +40,13 @@ type importer struct {
 	halts     []string // the bizs that the file halts or resumes
 
 	// These are for the notes.
-	resumable    string // a halted biz whose series the file lifts
-	exported     int    // the series of such bizs that it does not lift
-	oldStarts    int    // the lines whose max_id is a start of an earlier period
-	stillHalted  int    // those that a recovery has halted
-	tombstones   int    // those that change a row which is, and stays, deleted
-	keptCeilings int    // those with an empty cell for a ceiling that stays
+	respelt      []string // the new series that are another spelling of one
+	resumable    string   // a halted biz whose series the file lifts
+	exported     int      // the series of such bizs that it does not lift
+	oldStarts    int      // the lines whose max_id is a start of an earlier period
+	stillHalted  int      // those that a recovery has halted
+	tombstones   int      // those that change a row which is, and stays, deleted
+	keptCeilings int      // those with an empty cell for a ceiling that stays
 }
 
 // state changes with each admin change of a row, and with no reservation.
@@ -88,7 +90,7 @@ func (a *Admin) ImportAsPreviewed(ctx context.Context, rows []biz.Row, preview s
 func (a *Admin) plan(ctx context.Context, rows []biz.Row, progress Progress) (*importer, error) {
 	im := &importer{
 		Admin: a, outcome: sha256.New(), rows: map[string]*biz.Row{}, periods: map[string][]*biz.Row{}, parents: map[string]*dao.Biz{},
-		changes: map[string]biz.Change{}, checked: map[string]state{}, lifts: map[string]dao.PeriodLift{},
+		changes: map[string]biz.Change{}, checked: map[string]state{}, lifts: map[string]dao.PeriodLift{}, spellings: map[string]biz.Spellings{},
 	}
 	ctx = dao.WithPeriodLifts(ctx, im.lifts)
 	codes, done := im.index(rows), 0

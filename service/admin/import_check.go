@@ -96,6 +96,9 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 		return nil
 	}
 	e.next = next
+	if err := im.checkSpelling(ctx, e, line.Under); err != nil {
+		return err
+	}
 	im.takePeriods(e, line.Under)
 	if present, is := s.present[code]; is && im.MaxID(next) > im.MaxID(old) {
 		im.lifts[code] = dao.PeriodLift{Period: present.Period, From: e.count, To: im.MaxID(next)}

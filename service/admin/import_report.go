@@ -177,6 +177,10 @@ func (im *importer) finishReport() {
 	if im.stillHalted > 0 {
 		im.note("Bizs that a recovery has halted stay halted: %d. Resume each with `%s`.", im.stillHalted, biz.ResumeCommand("CODE"))
 	}
+	if len(im.respelt) > 0 {
+		im.note("Series that differ from another only by case, accents or width, so that a database may take their IDs for the same: %d, such as %q.",
+			len(im.respelt), im.respelt[0])
+	}
 	if im.tombstones > 0 {
 		im.note("Deleted bizs and retired series that stay so, and whose counts are kept: %d.", im.tombstones)
 	}

@@ -125,3 +125,24 @@ func TestAPreviewHoldsUntilTheRowsAreLocked(t *testing.T) {
 		n.refuses("order", service.ErrUnknownBiz)
 	})
 }
+
+func TestAnImportChecksTheSpellingOfNewSeries(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("r", strictSeries("{series}-{seq:4}"))
+		n.nextID("r:Lyon")
+		n.retire("r", "Lyon")
+		for lines, other := range map[string]string{"r:Rome,r,1\nr:ROME,r,1": "Rome", "r:Köln,,\nr:koln,,": "Köln", "r:LYON,r,1": "Lyon"} {
+			_, err := n.importFile("biz_code,parent,max_id\n" + lines)
+			check.Has(t, fmt.Sprint(err), fmt.Sprintf("has the series %q", other))
+		}
+
+		const withNoCountCheck = "biz_code,max_id,auto_step,series,pattern,parent\nold,0,true,true,{series}-{seq:4},\nold:ROME,0,,,,old\nold:Rome,0,,,,old\n"
+		report, err := n.importFile(withNoCountCheck)
+		check.OK(t, err)
+		check.Has(t, fmt.Sprint(report.Notes), `the same: 1, such as "old:Rome"`)
+		report, err = n.importFile(n.file(false))
+		check.OK(t, err)
+		check.Is(t, "the notes on its own export", len(report.Notes), 0)
+		check.Is(t, "an ID where that is imported", n.copied().nextID("old:Rome"), "Rome-0001")
+	})
+}

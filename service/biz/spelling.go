@@ -41,6 +41,14 @@ func (l letters) weight(r rune) string {
 	return "\xff\xff" + string(r)
 }
 
+func (l letters) weigh(name string) string {
+	var weights strings.Builder
+	for _, r := range name {
+		weights.WriteString(l.weight(r))
+	}
+	return weights.String()
+}
+
 // beginners lists, in order, the characters that a name with some weights could begin with.
 func (l letters) beginners(weights string) (all []rune) {
 	if rest, unlisted := strings.CutPrefix(weights, "\xff\xff"); unlisted {
@@ -67,21 +75,33 @@ func CheckSpelling(row dao.Biz, seek Seek) error {
 	if !HasSpellings(row) {
 		return nil
 	}
-	name := SeriesName(row)
-	s := spellings{letters: alike(), seek: seek, own: row.Code}
-	var weights strings.Builder
-	for _, r := range name {
-		weights.WriteString(s.weight(r))
-	}
-	other, err := s.find(row.Parent+":", weights.String())
+	s := search{letters: alike(), seek: seek, own: row.Code}
+	other, err := s.find(row.Parent+":", s.weigh(SeriesName(row)))
 	if err != nil || other == "" {
 		return err
 	}
-	return service.Invalid("biz %q has the series %q, and a database that ignores case and accents could not tell the IDs of %q from its IDs; use that spelling",
-		row.Parent, strings.TrimPrefix(other, row.Parent+":"), name)
+	return otherSpelling(row, other)
 }
 
-type spellings struct {
+// Spellings has the codes of one biz's series in memory, by the weights of their names.
+type Spellings map[string]string
+
+// Add refuses a series that is another spelling of one that was added.
+func (s Spellings) Add(row dao.Biz) error {
+	weights := alike().weigh(SeriesName(row))
+	if other, taken := s[weights]; taken {
+		return otherSpelling(row, other)
+	}
+	s[weights] = row.Code
+	return nil
+}
+
+func otherSpelling(row dao.Biz, other string) error {
+	return service.Invalid("biz %q has the series %q, and a database that ignores case and accents could not tell the IDs of %q from its IDs; use that spelling",
+		row.Parent, strings.TrimPrefix(other, row.Parent+":"), SeriesName(row))
+}
+
+type search struct {
 	letters
 	seek  Seek
 	own   string
@@ -89,7 +109,7 @@ type spellings struct {
 	ended bool
 }
 
-func (s *spellings) find(prefix, weights string) (string, error) {
+func (s *search) find(prefix, weights string) (string, error) {
 	for _, r := range s.beginners(weights) {
 		longer, rest := prefix+string(r), weights[len(s.weight(r)):]
 		code, err := s.first(longer)
@@ -109,7 +129,7 @@ func (s *spellings) find(prefix, weights string) (string, error) {
 }
 
 // first is the lowest code that is not below a text, or empty. The texts must come in order.
-func (s *spellings) first(from string) (_ string, err error) {
+func (s *search) first(from string) (_ string, err error) {
 	s.ahead = slices.DeleteFunc(s.ahead, func(code string) bool { return code < from })
 	if len(s.ahead) == 0 && !s.ended {
 		s.ahead, err = s.seek(from)
