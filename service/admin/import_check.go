@@ -84,7 +84,7 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 	halted := im.lifted(code, s.rows)
 	line := biz.Import{Row: row, Pinned: s.pins[code], Under: im.under(code, s.rows), HasPeriods: len(e.periods) > 0, IsCure: halted != nil}
 	if line.Under == nil {
-		line.LostFrom, err = im.lostFrom(ctx, code, s.rows, s.pins)
+		line.LostFrom, err = im.lostFrom(ctx, code, row.Fields, s.rows, s.pins)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/witness"
 )
@@ -30,8 +31,9 @@ func (a *Admin) pins(ctx context.Context, codes []string, stored map[string]dao.
 	return pins, err
 }
 
-// lostFrom is the biz that a code was a series of before a restore, or empty. That biz may be deleted, or lost too.
-func (a *Admin) lostFrom(ctx context.Context, code string, stored map[string]dao.Biz, pins map[string]string) (string, error) {
+// lostFrom is the biz that a code was a series of before a restore, or empty. That biz may be deleted, or lost too. A
+// code that is to have series counts as one if it would take over the lost series of that biz.
+func (a *Admin) lostFrom(ctx context.Context, code string, fields biz.Fields, stored map[string]dao.Biz, pins map[string]string) (string, error) {
 	row, found := stored[code]
 	if pins[code] != "" || (found && !biz.UnknownOutput(row)) {
 		return "", nil
@@ -44,11 +46,26 @@ func (a *Admin) lostFrom(ctx context.Context, code string, stored map[string]dao
 	if found {
 		return prefixes[i], nil
 	}
-	counted, err := a.hasCounted(ctx, code) // healing may not have left its tombstone yet
-	if err != nil || !counted {
+	taken, err := a.hasCounted(ctx, code) // healing may not have left its tombstone yet
+	if err == nil && !taken && fields.Series != nil && *fields.Series {
+		taken, err = a.hasLostUnder(ctx, code)
+	}
+	if err != nil || !taken {
 		return "", err
 	}
 	return prefixes[i], nil
+}
+
+// hasLostUnder reports whether a lost row has a code that could be a series of this one.
+func (a *Admin) hasLostUnder(ctx context.Context, code string) (lost bool, _ error) {
+	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
+		return a.store.List(ctx, dao.Page{After: after.Code, Prefix: code + ":", Limit: service.PageSize, Tombstones: true})
+	}
+	err := service.Walk(ctx, list, func(row dao.Biz) error {
+		lost = lost || (biz.UnknownOutput(row) && biz.RetiredFrom(row) == "")
+		return nil
+	})
+	return lost, service.Unavailable("the database", err)
 }
 
 // hasCounted reports whether the witness has a top of a code, or of one of its periods.

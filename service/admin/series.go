@@ -43,7 +43,7 @@ func (a *Admin) withParent(ctx context.Context, code string, create biz.Create) 
 	if err != nil {
 		return create, err
 	}
-	create.LostFrom, err = a.lostFrom(ctx, code, rows, pins)
+	create.LostFrom, err = a.lostFrom(ctx, code, create.Fields, rows, pins)
 	return create, err
 }
 

@@ -112,12 +112,15 @@ func TestASeriesThatARestoreLostKeepsItsOutput(t *testing.T) {
 				n.create("lost", strictSeries(pattern))
 				first := n.nextID("kept:a")
 				n.nextID("lost:a")
+				n.nextID("kept:x:y")
 				n.store.Restore(backup)
 				time.Sleep(wait)
 				n.keepsItsOutput("kept:a")
 				n.keepsItsOutput("lost:a")
 				n.create("kept:own", biz.Fields{Series: new(false)})
 				if wait > 0 {
+					_, err := n.Admin.Create(t.Context(), "kept:x", strictSeries("x:{series}-{yyyy}{seq:1}"))
+					check.Has(t, fmt.Sprint(err), "has been a series")
 					check.Is(t, "the ID after an export", n.copied().nextID("kept:a"), strings.Replace(first, "1", "2", 1))
 				}
 			})

@@ -61,5 +61,5 @@ func staysSeries(old, next dao.Biz) error {
 }
 
 func wasSeries(code, parent string) error {
-	return service.Invalid("%q has been a series of biz %q, and as anything else its IDs could repeat; use another biz_code", code, parent)
+	return service.Invalid("%q, or a code under it, has been a series of biz %q, and as anything else its IDs could repeat; use another biz_code", code, parent)
 }
