@@ -113,6 +113,9 @@ func (a *routes) createBiz(c *gin.Context) error {
 		c.Header("Location", "/admin/biz/"+url.PathEscape(row.Code))
 		view := a.viewChanged(c, row, body)
 		view.Warnings = append(view.Warnings, guessability(row)...)
+		if warning := biz.CeilingWarning(row); warning != "" {
+			view.Warnings = append(view.Warnings, warning)
+		}
 		c.JSON(http.StatusCreated, view)
 	}
 	return err

@@ -166,6 +166,15 @@ func TestWhatStopsABizIsWarnedOf(t *testing.T) {
 	check.Has(t, n.Do("PATCH", "/admin/biz/shop", `{"ceiling":60000}`).Field("warnings"), `series \"shop:lyon\"`)
 }
 
+func TestANewBizIsWarnedOfACeilingBeyondItsDigits(t *testing.T) {
+	n := testnode.Start(t, testnode.Gin)
+	const warning, file = "cannot count past 9999", "biz_code,pattern,ceiling\ny,y{seq:4},100000\n"
+	check.Has(t, n.Do("POST", "/admin/biz", `{"biz_code":"x","pattern":"x{seq:4}","ceiling":100000}`).Field("warnings"), warning)
+	check.Is(t, "with no ceiling", strings.Contains(n.Do("POST", "/admin/biz", `{"biz_code":"z","pattern":"z{seq:4}"}`).Body, warning), false)
+	check.Has(t, fmt.Sprint(report(t, n.Do("POST", "/admin/import", file)).Notes), warning)
+	check.Is(t, "a file that repeats the ceiling", preview(t, n, "biz_code,ceiling\ny,100000\n").Unchanged, 1)
+}
+
 func TestASlipWithACommaOpensNoBiz(t *testing.T) {
 	n := testnode.Start(t, testnode.Gin)
 	n.Create(`{"biz_code":"private","tokens":["sesame"]}`)

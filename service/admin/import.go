@@ -40,6 +40,7 @@ type importer struct {
 	halts     []string // the bizs that the file halts or resumes
 
 	// These are for the notes.
+	tooNarrow    []string // a warning for each new biz that cannot reach its ceiling
 	respelt      []string // the new series that are another spelling of one
 	resumable    string   // a halted biz whose series the file lifts
 	exported     int      // the series of such bizs that it does not lift

@@ -140,6 +140,9 @@ func (im *importer) tally(e effect) {
 	if next.Ledger && !e.exists() {
 		im.newLedger = true
 	}
+	if warning := biz.CeilingWarning(next); warning != "" && !e.exists() {
+		im.tooNarrow = append(im.tooNarrow, warning)
+	}
 	if next.Parent != old.Parent {
 		im.newSeries++
 	}

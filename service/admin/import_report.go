@@ -181,6 +181,9 @@ func (im *importer) finishReport() {
 		im.note("Series that differ from another only by case, accents or width, so that a database may take their IDs for the same: %d, such as %q.",
 			len(im.respelt), im.respelt[0])
 	}
+	if len(im.tooNarrow) > 0 {
+		im.note("New bizs that cannot reach their ceiling: %d. For one, %s.", len(im.tooNarrow), im.tooNarrow[0])
+	}
 	if im.tombstones > 0 {
 		im.note("Deleted bizs and retired series that stay so, and whose counts are kept: %d.", im.tombstones)
 	}

@@ -2,6 +2,7 @@ package biz
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/idmint/idmint/dao"
@@ -60,7 +61,24 @@ func (u Update) checkCeiling(old dao.Biz) error {
 	if *u.Ceiling <= capacity || repeated || removed {
 		return nil
 	}
-	return service.Invalid("the IDs of biz %q have a fixed width, so it cannot count past %d, whatever its ceiling; move its callers to a new biz with longer IDs", old.Code, capacity)
+	return service.Invalid("%s; move its callers to a new biz with longer IDs", fixedWidth(old.Code, capacity))
+}
+
+// CeilingWarning is for a new biz with a ceiling that its digits keep it from reaching, and is otherwise empty. Such a biz is
+// not refused, since programs and files may make it so.
+func CeilingWarning(row dao.Biz) string {
+	if row.Parent != "" || row.Ceiling == math.MaxInt64 {
+		return ""
+	}
+	capacity := NewOutput(row.Output).Capacity
+	if row.Ceiling <= capacity {
+		return ""
+	}
+	return fixedWidth(row.Code, capacity)
+}
+
+func fixedWidth(code string, capacity int64) string {
+	return fmt.Sprintf("the IDs of biz %q have a fixed width, so it cannot count past %d, whatever its ceiling", code, capacity)
 }
 
 func mustPassRewind(row dao.Biz) error {
