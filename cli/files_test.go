@@ -37,11 +37,11 @@ func TestAnImportIsAllOrNothing(t *testing.T) {
 	said := n.importText(t, 1, good+"a b;1;\n\nuser;6;\n")
 	check.Has(t, said, "line 4: biz_code may hold only")
 	check.Has(t, said, `line 6: "user" is on line 3 too`)
-	check.Has(t, n.importText(t, 1, good+"big;1.23457E+17;\n"), `line 4: max_id is "1.23457E+17", which a spreadsheet has rounded`)
+	check.Has(t, n.importText(t, 1, good+"big;1.23457E+17;\n"), `line 4: Max ID is "1.23457E+17", which a spreadsheet has rounded`)
 	check.Refused(t, n.Do("POST", "/admin/import?dryrun=true", good), 400, "invalid", "dry_run")
 	twoFaults := n.Do("POST", "/admin/import?progress=true", good+"user;6;\n"+"x;x;\n")
 	check.Refused(t, twoFaults, 400, "invalid", "line 4")
-	check.Has(t, twoFaults.Field("errors"), `{"line":5,"detail":"max_id`)
+	check.Has(t, twoFaults.Field("errors"), `{"line":5,"detail":"Max ID`)
 	check.Refused(t, n.Get("/admin/biz/order"), 404, "unknown_biz", "")
 
 	check.Has(t, n.importText(t, 0, good), "Imported: 2 created, 0 updated, 0 unchanged")

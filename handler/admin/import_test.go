@@ -175,6 +175,17 @@ func TestANewBizIsWarnedOfACeilingBeyondItsDigits(t *testing.T) {
 	check.Is(t, "a file that repeats the ceiling", preview(t, n, "biz_code,ceiling\ny,100000\n").Unchanged, 1)
 }
 
+func TestTheErrorsOfAFileNameItsColumns(t *testing.T) {
+	n := testnode.Start(t, testnode.Gin)
+	for file, want := range map[string]string{
+		"biz_code,Max ID\nx,many\n":             "line 2: Max ID ",
+		"biz_code,pattern\nx,{series}{seq:4}\n": "needs true in its series column",
+		"biz_code,max_series\nx,5\n":            "with true in its series column",
+	} {
+		check.Refused(t, n.Do("POST", "/admin/import", file), 400, "invalid", want)
+	}
+}
+
 func TestASlipWithACommaOpensNoBiz(t *testing.T) {
 	n := testnode.Start(t, testnode.Gin)
 	n.Create(`{"biz_code":"private","tokens":["sesame"]}`)

@@ -34,12 +34,13 @@ const (
 
 // column is one field of a file.
 type column struct {
-	name   string
-	also   []string // its names in the tables of Leaf and Tinyid
-	kind   kind
-	read   func(*draft, string) error
-	write  func(dao.Biz) string // nil unless it is exported; an empty text is left out
-	secret bool
+	name      string
+	asWritten string   // its name in the file that is being read
+	also      []string // its names in the tables of Leaf and Tinyid
+	kind      kind
+	read      func(*draft, string) error
+	write     func(dao.Biz) string // nil unless it is exported; an empty text is left out
+	secret    bool
 }
 
 func number(name string, field func(*draft) **int64, write func(dao.Biz) int64, unless int64, also ...string) column {
@@ -287,10 +288,12 @@ func (r *reader) match(s schema, names []string) ([]*column, error) {
 		}
 		c, known := s[key]
 		switch {
-		case c != nil && slices.Contains(found, c):
+		case c != nil && slices.ContainsFunc(found, func(earlier *column) bool { return earlier != nil && earlier.name == c.name }):
 			return nil, fmt.Errorf("there are two columns for %s", c.name)
+		case c != nil:
+			found[i] = new(*c)
+			found[i].asWritten = fmt.Sprintf("%.40s", strings.TrimSpace(name))
 		case known || strings.TrimSpace(name) == "":
-			found[i] = c
 		case s.resembles(key) != "":
 			return nil, fmt.Errorf("there is no column %.40q; is it %s?", name, s.resembles(key))
 		case !has("max_id"):

@@ -131,7 +131,7 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 	for _, c := range cells {
 		row.NullMaxID = row.NullMaxID || (c.null && c.column.name == "max_id")
 		if err := c.column.read(&row, c.text); err != nil {
-			r.errs.Add(line, fmt.Sprintf("%s %v", c.column.name, err))
+			r.errs.Add(line, fmt.Sprintf("%s %v", c.column.asWritten, err))
 		}
 	}
 	if row.rewoundFrom != nil && row.MaxID != nil { // the biz is known to have got that far (rule S5)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
@@ -92,7 +93,7 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 	change := beforeResume(line, halted)
 	next, err := biz.Apply(old, e.found, change, im.inputs(ctx))
 	if err != nil {
-		im.errs.Add(row.Line, service.Detail(err))
+		im.errs.Add(row.Line, inTermsOfAFile(err))
 		return nil
 	}
 	e.next = next
@@ -108,6 +109,11 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 	}
 	im.tally(e)
 	return im.describe(ctx, e)
+}
+
+// inTermsOfAFile words a refusal without the API's JSON.
+func inTermsOfAFile(err error) string {
+	return strings.ReplaceAll(service.Detail(err), `"series":true`, "true in its series column")
 }
 
 // before is the effect of a line as far as the stores give it.
