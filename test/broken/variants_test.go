@@ -149,6 +149,7 @@ var variants = []variant{
 	{"V7 a top is not remembered", "service/heal/roll/sequences.go", "g.raise(c, wrote, at)", "_ = wrote", simulation},
 	{"V8 an absent node has reserved nothing", "service/heal/roll/guess.go", "if len(g.Absent) == 0 && !beyondAnswers {", "if true {", simulation},
 	{"V8 a small max_step lowers the estimate", "service/biz/loss.go", `MaxStep, dao.DefaultMaxStep)`, `MaxStep, 1)`, story("TestWhatAnAbsentNodeMayHaveReservedIsEstimated")},
+	{"V8 a lost biz with series leaves no trace", "service/heal/roll/sequences.go", "floor != t.floor || t.at == 0 {", "floor != t.floor {", repeats("TestALostBizWithSeriesIsEstimatedToo")},
 	{"V8 a node that has left is forgotten", "service/heal/roll/call.go", "next.Departed = joinDeparted(next.Departed, m.known.Departed, now)", "_ = now", repeats("TestANodeThatCameAndWentIsNotForgotten")},
 	{"V8 any crash is a restart", "service/heal/roll/call.go", "next.Life.Durable ||", "seen.Life.Durable ||", repeats("TestACrashThatMayHaveLostCommitsIsNoRestart")},
 	{"V8 an absent node's worker ID is free", "service/heal/roll/guess.go", "if m.cfg.Registry == nil {", "if true {", story("TestALostClaimKeepsItsWorkerID")},

@@ -380,6 +380,22 @@ func TestANodeThatHasForgottenASeriesIsAbsentForItsBiz(t *testing.T) {
 	})
 }
 
+func TestALostBizWithSeriesIsEstimatedToo(t *testing.T) {
+	alone(t, func(w *world, a, b *node) {
+		backup := w.db.Dump()
+		shops := biz.Fields{Series: new(true), Mode: new(dao.ModeStrict)}
+		a.create("shop", shops)
+		a.get("shop:a", 1)
+		b.get("shop:b", 1)
+		b.stop()
+		w.db.Restore(backup)
+		time.Sleep(waited)
+		a.create("shop", shops)
+		time.Sleep(called)
+		a.get("shop:b", 1)
+	})
+}
+
 // Only the table of counters is restored, so the roll shows no sign of the node that has left.
 func TestCountersThatAreOlderThanTheRoll(t *testing.T) {
 	alone(t, func(w *world, a, b *node) {

@@ -121,11 +121,12 @@ func (m *member) findLags(ctx context.Context, page []top) (lags, error) {
 		}
 		floorEnded := biz.HasSeries(row) && row.Generation > t.generation
 		lacksFloor := biz.LacksFloor(row, t.floor) && !floorEnded
-		if count >= t.maxID && !lacksFloor {
+		isLost := !hasRow && m.stripe == 0
+		if count >= t.maxID && !lacksFloor && !isLost {
 			continue
 		}
 		m.findings.add(t, row)
-		if !hasRow && m.stripe == 0 {
+		if isLost {
 			found.missing = append(found.missing, t.Code)
 		}
 		switch raise := found.rows[t.Code]; {
@@ -134,7 +135,7 @@ func (m *member) findLags(ctx context.Context, page []top) (lags, error) {
 			if !hasRow {
 				found.rows[t.Code] = raise
 			}
-		case lacksFloor || (!hasRow && m.stripe == 0):
+		case lacksFloor || isLost:
 			found.rows[t.Code] = biz.Raise{To: t.maxID, Floor: t.floor}
 		case !hasRow:
 			found.swaps = append(found.swaps, swap{biz.Missing(t.Code).Counter, t.maxID})

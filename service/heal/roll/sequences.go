@@ -201,7 +201,7 @@ func (g *gate) seeFloor(row dao.Biz) {
 	if !row.Series || row.Generation <= t.generation { // only the floor of a biz with series can end
 		floor = floor.Join(t.floor)
 	}
-	if floor != t.floor {
+	if floor != t.floor || t.at == 0 { // a biz with series has no top of its own, and its loss must still be seen
 		t.floor, t.generation, t.at = floor, row.Generation, g.latestRevision()
 		g.keep(t)
 	}
