@@ -38,10 +38,7 @@ func (a *Admin) Export(ctx context.Context, prefix string, lostStripes bool, vis
 			return nil, err
 		}
 		for i, row := range rows {
-			if row.Deleted { // only the halt after a loss outlasts a delete
-				row.Halted = row.RewoundFrom > 0
-			}
-			rows[i] = e.counted(biz.AsSeries(row, parents))
+			rows[i] = e.counted(biz.AsSeries(biz.Exported(row), parents))
 		}
 		return rows, raiseToTops(ctx, rows, stripes)
 	}, visit)
@@ -96,7 +93,7 @@ func (e export) parentsOfRetired(ctx context.Context, rows []dao.Biz) (map[strin
 // counted gives a row its count as max_id, or with a pattern, the floor of its present period. If earlier periods have
 // a higher one, that is the row's Floor, with a FloorTime in one of them.
 func (e export) counted(row dao.Biz) dao.Biz {
-	if biz.UnknownOutput(row) && row.Pattern == "" { // it may have had a pattern, and its floor may still wait (rule R6)
+	if biz.UnknownOutput(row) && row.Pattern == "" { // it may have had a pattern
 		row.MaxID, e.dated[row.Code] = max(row.MaxID, row.Floor), biz.NewOutput(dao.Output{})
 	}
 	if row.Pattern == "" {

@@ -84,7 +84,7 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 	}
 	halted := im.lifted(code, s.rows)
 	line := biz.Import{Row: row, Pinned: s.pins[code], Under: im.under(code, s.rows), HasPeriods: len(e.periods) > 0, IsCure: halted != nil}
-	if line.Under == nil {
+	if line.Under == nil && !im.isOwn(code, im.rows[code]) { // its own export shows what the code was
 		line.LostFrom, err = im.lostFrom(ctx, code, row.Fields, s.rows, s.pins)
 		if err != nil {
 			return err

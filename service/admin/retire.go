@@ -36,6 +36,9 @@ func (a *Admin) Retire(ctx context.Context, code, name, pattern string, dryRun b
 	if parent.Ledger {
 		return retired, service.Invalid("biz %q keeps a ledger, which lists every series for good; raise max_series instead", parent.Code)
 	}
+	if parent.RewoundFrom > 0 { // a resume would pass over the retired ones
+		return retired, biz.Refusal(parent)
+	}
 	retire := func(rows []dao.Biz) error {
 		changes := map[string]biz.Change{}
 		for _, row := range rows {

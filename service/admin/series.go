@@ -67,7 +67,7 @@ func (a *Admin) eachPageOfSeries(ctx context.Context, parent string, visit func(
 	return service.Pages(ctx, list, visit)
 }
 
-// EndFloor lets the new series of a biz start from 1 again. Those that exist keep the floor, which is written into
+// EndFloor lets the new series of a biz start from 1 again. Those that have existed keep the floor, which is written into
 // them first. It is safe to interrupt and to repeat.
 func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, error) {
 	parent, err := a.catalog.Get(ctx, code)
@@ -78,13 +78,19 @@ func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, e
 	if err := a.try(ctx, parent.Code, end); err != nil || dryRun {
 		return lift, err
 	}
-	err = a.eachPageOfSeries(ctx, parent.Code, func(rows []dao.Biz) error {
+	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
+		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Prefix: parent.Code + ":", Limit: service.PageSize, WithSeries: true, Tombstones: true})
+		return rows, service.Unavailable("the database", err)
+	}
+	err = service.Pages(ctx, list, func(rows []dao.Biz) error {
 		changes := map[string]biz.Change{}
 		var kept witnessNews
 		for _, row := range rows {
-			if keep.Changes(row) {
+			switch {
+			case !keep.IsFor(row):
+			case keep.Changes(row):
 				changes[row.Code] = keep
-			} else {
+			default:
 				kept.add(a.cfg.Table, row)
 			}
 		}

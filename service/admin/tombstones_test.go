@@ -63,9 +63,9 @@ func (n testNode) retire(code, name string) {
 func (n testNode) keepsItsOutput(code string) {
 	n.t.Helper()
 	_, err := n.Admin.Create(n.t.Context(), code, biz.Fields{Series: new(false), Pattern: new("{seq:1}")})
-	check.Has(n.t, fmt.Sprint(err), "has been a series")
+	check.Has(n.t, fmt.Sprint(err), "been a series")
 	_, err = n.importFile("biz_code,series,pattern\n" + code + ",false,{seq:1}\n")
-	check.Has(n.t, fmt.Sprint(err), "has been a series")
+	check.Has(n.t, fmt.Sprint(err), "been a series")
 }
 
 func strictSeries(pattern string) biz.Fields {
@@ -120,7 +120,7 @@ func TestASeriesThatARestoreLostKeepsItsOutput(t *testing.T) {
 				n.create("kept:own", biz.Fields{Series: new(false)})
 				if wait > 0 {
 					_, err := n.Admin.Create(t.Context(), "kept:x", strictSeries("x:{series}-{yyyy}{seq:1}"))
-					check.Has(t, fmt.Sprint(err), "has been a series")
+					check.Has(t, fmt.Sprint(err), "been a series")
 					check.Is(t, "the ID after an export", n.copied().nextID("kept:a"), strings.Replace(first, "1", "2", 1))
 				}
 			})
@@ -164,6 +164,76 @@ func TestAnExportCarriesTheHaltAndTheEarlierFloorOfASeries(t *testing.T) {
 		fresh := n.copied()
 		fresh.refuses("e:a", service.ErrHalted)
 		check.Has(t, fresh.file(false), "50@1998-06-01")
+	})
+}
+
+func TestARetiredSeriesKeepsAFloorThatEnds(t *testing.T) {
+	for pattern, want := range map[string]string{"": "1001", "{series}-{seq:4}": "a-1001", "{series}-{yyyy}-{seq:4}": "a-2000-1001"} {
+		onNode(t, func(t *testing.T, n testNode) {
+			n.create("e", strictSeries(pattern))
+			n.nextID("e:a")
+			_, err := n.Admin.LiftAtLeast(t.Context(), "e", 1000, false)
+			check.OK(t, err)
+			n.retire("e", "a")
+			_, err = n.Admin.EndFloor(t.Context(), "e", false)
+			check.OK(t, err)
+			check.Is(t, "its next ID", n.nextID("e:a"), want)
+		})
+	}
+}
+
+func TestRetiringEndsNoHaltOfASeries(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("e", strictSeries(""))
+		n.nextID("e:a")
+		halt := biz.Recover{Remedy: biz.Remedy{Basis: biz.Halt, From: 1, To: 1}}
+		check.OK(t, n.store.ChangeAll(t.Context(), []string{"e"}, biz.Edit(halt, biz.Inputs{DropToken: 4}), nil))
+		_, err := n.Admin.Retire(t.Context(), "e", "a", "", false)
+		check.Fails(t, "a retirement before the resume", err, service.ErrHalted)
+
+		_, err = n.Admin.Resume(t.Context(), "e", false)
+		check.OK(t, err)
+		n.retire("e", "a")
+		time.Sleep(2 * time.Second)
+		n.refuses("e:a", service.ErrUnknownBiz)
+	})
+}
+
+func TestWithNoWitnessOnlyAnOwnExportShowsThatALostCodeWasNoSeries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := memstore.New()
+		started, _ := memnode.Start(t, memnode.Config(store))
+		n := testNode{started, t, store}
+		time.Sleep(time.Minute)
+		n.create("e", strictSeries(""))
+		backup := store.Dump()
+		n.create("e:inv", biz.Fields{Series: new(false), Mode: new("strict"), Pattern: new("I{seq:4}")})
+		n.nextID("e:inv")
+		file := n.file(false)
+		store.Restore(backup)
+		time.Sleep(time.Minute)
+		n.keepsItsOutput("e:inv")
+		_, err := n.importFile(file)
+		check.OK(t, err)
+		time.Sleep(2 * time.Second)
+		check.Is(t, "the next ID", n.nextID("e:inv"), "I0002")
+	})
+}
+
+func TestALiftThatWaitsForADefinitionIsExportedAsAHalt(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		estimate := biz.Recover{Remedy: biz.Remedy{Basis: biz.ByEstimate, From: 7, To: 2_000_000}}
+		check.OK(t, n.store.ChangeAll(t.Context(), []string{"lost"}, biz.Edit(estimate, biz.Inputs{DropToken: 4}), nil))
+		report, err := n.importFile(n.file(false))
+		check.OK(t, err)
+		check.Is(t, "the changes by its own export", len(report.Changes), 0)
+
+		fresh := n.copied()
+		fresh.create("lost", biz.Fields{Pattern: new("{seq:4}")})
+		fresh.refuses("lost", service.ErrHalted)
+		_, err = fresh.Admin.LiftAtLeast(t.Context(), "lost", 500, false)
+		check.OK(t, err)
+		check.Is(t, "the ID after a lift", fresh.nextID("lost"), "0501")
 	})
 }
 

@@ -86,7 +86,8 @@ func (c Create) checkOutput(tombstone dao.Biz, found bool, output dao.Output) er
 	case c.Pinned != "" && c.Pinned != Hash(output):
 		return OtherOutput(service.ErrInvalid, tombstone.Code)
 	case c.LostFrom != "":
-		return wasSeries(tombstone.Code, c.LostFrom)
+		return service.Invalid("a restore has lost %q, which may have been a series of biz %q, and as anything else its IDs could repeat; "+
+			"import it from this deployment's own export, or use another biz_code", tombstone.Code, c.LostFrom)
 	case UnknownOutput(tombstone) && output.OpaqueDigits != 0 && c.OpaqueKey == nil:
 		return service.Invalid("biz %q issued IDs before a restore lost its definition, and under a new opaque key they could repeat; "+
 			"import it from an export with its secrets, or use another biz_code", tombstone.Code)

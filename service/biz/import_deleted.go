@@ -4,10 +4,24 @@ import (
 	"cmp"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
 )
 
 // An export has the tombstones too, or their codes would start again where it is imported. Such a line neither deletes a
 // biz nor brings one back. It only gives the code its output and its counts.
+
+// Exported is a row as an export has it. Only the halt after a loss outlasts a delete. A lift that waits for a lost
+// definition (rule R6) is no count, and may not fit that, so it becomes a halt.
+func Exported(row dao.Biz) dao.Biz {
+	if !row.Deleted {
+		return row
+	}
+	row.Halted = row.RewoundFrom > 0
+	if has(row.Features, featureUnlifted) {
+		row.Halted, row.Floor = true, 0
+	}
+	return row
+}
 
 func (im Import) editDeleted(old dao.Biz, found bool, in Inputs) (next proposal, err error) {
 	defined := found && !UnknownOutput(old)
@@ -21,11 +35,14 @@ func (im Import) editDeleted(old dao.Biz, found bool, in Inputs) (next proposal,
 	default:
 		next, err = im.bury(old, found, in)
 	}
-	if !defined && im.Halted != nil && *im.Halted { // its count is too low
+	if err != nil {
+		return next, service.Invalid("%s. The line is of a deleted biz, so remove it if that code will never be used again", service.Detail(err))
+	}
+	if !defined && im.Halted != nil && *im.Halted && !has(old.Features, featureUnlifted) { // its count is too low
 		next.Biz = haltUnrecovered(next.Biz, next.MaxID)
 	}
 	next.drop = next.drop || im.HasPeriods
-	return next, err
+	return next, nil
 }
 
 // raiseDefined changes only the counts of a row, be it live or not, and refuses another output.

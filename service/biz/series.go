@@ -196,17 +196,29 @@ func checkSeries(row dao.Biz) error {
 	return nil
 }
 
-// KeepFloor writes the floor of a parent into one of its series.
+// KeepFloor writes the floor of a parent into one of its series, or a tombstone that may become one.
 type KeepFloor struct{ Of dao.Biz }
 
-// Changes reports whether a series lacks the floor.
-func (k KeepFloor) Changes(row dao.Biz) bool { return LacksFloor(row, FloorOf(k.Of)) }
+// IsFor reports whether a row under the parent's code is one of those.
+func (k KeepFloor) IsFor(row dao.Biz) bool {
+	return row.Parent == k.Of.Code || mayFollow(row, k.Of) || (IsVacated(row) && k.Of.Pattern == "")
+}
+
+// Changes reports whether such a row lacks the floor.
+func (k KeepFloor) Changes(row dao.Biz) bool {
+	row.Output = k.Of.Output
+	return LacksFloor(row, FloorOf(k.Of))
+}
 
 func (k KeepFloor) edit(row dao.Biz, found bool, _ Inputs) (proposal, error) {
-	if !found || row.Parent != k.Of.Code {
+	if !found || !k.IsFor(row) {
 		return proposal{}, Unknown(row.Code)
 	}
-	return proposal{Biz: withFloor(row, FloorOf(k.Of))}, nil
+	own := row.Output
+	row.Output = k.Of.Output // which a tombstone lacks, and a floor's periods depend on
+	row = withFloor(row, FloorOf(k.Of))
+	row.Output = own
+	return proposal{Biz: row}, nil
 }
 
 // EndFloor lets new series start from 1 again. Every series that has a row must have taken KeepFloor first.

@@ -37,7 +37,8 @@ type facts struct {
 	row        dao.Biz // the view's, with this counter's limits
 	order      string  // of the period, as the witness's marks write it
 	counter    dao.Counter
-	succeeds   bool // it is a series that takes over from a deleted plain biz, or that may have before it was retired
+	succeeds   bool // it is a series that takes over from a deleted plain biz
+	retired    bool // it is a retired series, which may have done so before
 	haltedHere bool // the row on this stripe, which is not stripe 0, has a halt (rule R7)
 }
 
@@ -51,7 +52,7 @@ func (f facts) outputIsKnown() bool {
 // pinned is the witness's hash of the output. A series that took over from a plain biz goes by its parent's.
 func (f facts) pinned() string {
 	own, parents := f.known.Outputs()
-	tookOver := f.known.Parent != "" && f.row.Pattern == "" && (f.succeeds || !f.row.Unborn) && own == biz.Hash(dao.Output{})
+	tookOver := f.known.Parent != "" && f.row.Pattern == "" && (f.succeeds || f.retired || !f.row.Unborn) && own == biz.Hash(dao.Output{})
 	if own == "" || tookOver {
 		return parents
 	}
@@ -136,7 +137,8 @@ func (c *Counter) readMain(ctx context.Context, f facts) (facts, error) {
 		return f, err
 	}
 	f = f.under(view)
-	f.counter, f.succeeds = f.row.Counter, f.row.Unborn && (biz.IsVacated(stored) || biz.RetiredFrom(stored) != "")
+	f.counter, f.succeeds = f.row.Counter, f.row.Unborn && biz.IsVacated(stored)
+	f.retired = biz.RetiredFrom(stored) != ""
 	if c.period == "" {
 		return f, nil
 	}

@@ -23,7 +23,7 @@ var operators = game{"TestOperators", func(w *world) { newOperator(w).run() }}
 
 func TestOperators(t *testing.T) {
 	operators.playSeeds(t, cmp.Or(*seeds, 150), 300,
-		"recovery", "exact biz", "rate biz", "estimate biz", "halt biz", "store restored", "store lost", "interruption", "half-done refusal", "bad clock refused",
+		"recovery", "exact biz", "rate biz", "estimate biz", "halt biz", "store restored", "store lost", "interruption", "half-done refusal", "series retired", "bad clock refused",
 		"recovery in parts", "order refused", "unseen node", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost",
 		"failover", "node lost with it", "nothing lost", "unverified")
 }
@@ -209,6 +209,9 @@ func (o *operator) work() {
 		_ = n.update(code, biz.Fields{Halted: new(false)})
 	case 6:
 		_ = n.update(code, biz.Fields{Halted: new(false)})
+		if retired, err := n.Admin.Retire(ctx, code, "", "[12]", false); err == nil && retired.Count > 0 {
+			o.count("series retired")
+		}
 	case 7:
 		if !biz.Unrecovered(o.row(code)) {
 			_, _ = n.Admin.LiftAtLeast(ctx, code, o.r.Int64N(1000), false)
