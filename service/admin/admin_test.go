@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
@@ -117,6 +118,40 @@ func TestAHaltedBizIssuesNothingUntilItIsResumed(t *testing.T) {
 		n.refuses("order", service.ErrHalted)
 		n.update("order", biz.Fields{Halted: new(false)})
 		check.Is(t, "a repeat of the first ID", n.nextID("order") == first, false)
+	})
+}
+
+// lateRead delays one read of a period, when told to.
+type lateRead struct {
+	dao.Sequences
+	next atomic.Bool
+}
+
+func (s *lateRead) Counter(ctx context.Context, code, period string) (dao.Counter, error) {
+	if s.next.Swap(false) {
+		time.Sleep(100 * time.Millisecond)
+	}
+	return s.Sequences.Counter(ctx, code, period)
+}
+
+func TestARefusalFromBeforeAChangeDoesNotStand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := memstore.New()
+		cfg, late := memnode.Config(store), &lateRead{Sequences: store}
+		cfg.Witness, cfg.Stores.Databases[0].Sequences = true, late
+		started, _ := memnode.Start(t, cfg)
+		n := testNode{started, t, store}
+		time.Sleep(time.Minute)
+		n.create("order", biz.Fields{Pattern: new("{yyyy}{seq:9}")})
+		n.nextID("order")
+		n.update("order", biz.Fields{Halted: new(true)})
+		time.Sleep(time.Minute)
+
+		late.next.Store(true)
+		go func() { _, _ = n.draw("order") }()
+		synctest.Wait()
+		n.update("order", biz.Fields{Halted: new(false)})
+		n.nextID("order")
 	})
 }
 

@@ -21,6 +21,11 @@ type View struct {
 // Limit is the row with the limits that hold for one of its counters.
 func (v *View) Limit(period string) dao.Biz { return v.Output.Limit(v.Row, period) }
 
+// IsLaterThan reports whether an admin has changed the biz, or its parent, since another view.
+func (v *View) IsLaterThan(other *View) bool {
+	return v.Row.Generation > other.Row.Generation || v.Row.ParentGeneration > other.Row.ParentGeneration
+}
+
 // Current is the latest that one node has seen of a biz or a series. It is safe for concurrent use, and takes no lock.
 type Current struct {
 	view   atomic.Pointer[View]

@@ -32,7 +32,7 @@ type Request struct {
 // Reservation is an acknowledged range. After an error, only Room is known.
 type Reservation struct {
 	Receipt
-	View *biz.View // that it was reserved under
+	View *biz.View // that it was reserved, or refused, under
 	Sent time.Time // no later than the write
 	Room int64     // how many numbers were free before it
 
@@ -55,7 +55,7 @@ func (c *Counter) try(ctx context.Context, req Request) (Reservation, error) {
 		return Reservation{}, err
 	}
 	plan, err := decide(facts, req)
-	failed := Reservation{Room: plan.room, planned: plan}
+	failed := Reservation{View: facts.view, Room: plan.room, planned: plan}
 	if err != nil {
 		return failed, err
 	}

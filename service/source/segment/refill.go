@@ -120,6 +120,7 @@ func (b *buffer) settle(got counter.Reservation, err error) {
 		b.serveWaiters()
 	case errors.Is(err, counter.ErrOtherMode):
 		b.failWaiters(err, 0)
+	case got.View != nil && b.view.IsLaterThan(got.View): // the next try sees the change
 	case errors.Is(err, service.ErrExhausted):
 		b.serveWaiters()
 		b.refuse(err, got.Room)
