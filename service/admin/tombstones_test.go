@@ -195,7 +195,13 @@ func TestRetiringEndsNoHaltOfASeries(t *testing.T) {
 		check.OK(t, err)
 		n.retire("e", "a")
 		time.Sleep(2 * time.Second)
-		n.refuses("e:a", service.ErrUnknownBiz)
+		_, err = n.draw("e:a")
+		check.Has(t, fmt.Sprint(err), "`idmint biz add e:a`, and then `idmint biz lift e:a --at-least N`")
+		n.create("e:a", biz.Fields{})
+		n.refuses("e:a", service.ErrHalted)
+		_, err = n.Admin.LiftAtLeast(t.Context(), "e:a", 70, false)
+		check.OK(t, err)
+		check.Is(t, "the ID after those steps", n.nextID("e:a"), "71")
 	})
 }
 

@@ -13,6 +13,9 @@ func Refusal(row dao.Biz) error {
 		row.Code = row.Parent
 	}
 	switch {
+	case awaitsCount(row):
+		return service.Fail(service.ErrUnknownBiz, "there is no biz %q, and what is left of its count may be too low; an admin can run `idmint biz add %[1]s`, and then `%s`",
+			row.Code, ResumeCommand(row.Code))
 	case row.Deleted:
 		return Unknown(row.Code)
 	case Unrecovered(row) && (HasSeries(row) || row.ParentGeneration != 0):
@@ -55,6 +58,9 @@ func Exhausted(row dao.Biz) error {
 	return service.Fail(service.ErrExhausted, "biz %q has too few IDs left, since it cannot count past %d; ask for fewer, or raise its ceiling if that is the limit",
 		row.Code, row.Ceiling)
 }
+
+// awaitsCount reports whether a row is the tombstone of a lost biz, or a lost or retired series, that has a halt.
+func awaitsCount(row dao.Biz) bool { return UnknownOutput(row) && row.RewoundFrom > 0 }
 
 // Unknown is the error for a code with no live row.
 func Unknown(code string) error {

@@ -81,6 +81,9 @@ func Resolve(code string, rows map[string]dao.Biz) (dao.Biz, error) {
 		}
 		row = Follow(parent, row)
 	}
+	if awaitsCount(row) {
+		return row, Refusal(row)
+	}
 	if row.Deleted || (row.Parent != "" && !isSeries) {
 		return row, Unknown(code)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/deployment"
 )
 
@@ -190,6 +191,19 @@ func (o *operator) resume(seen []string, exact bool) {
 			o.must(err)
 		}
 	}
+}
+
+// resumeLost follows the advice for a series that an import has halted while it had only a tombstone.
+func (o *operator) resumeLost(n *node, series string) {
+	ctx := context.Background()
+	if _, err := n.Catalog.Get(ctx, series); err == nil || !strings.Contains(err.Error(), "idmint biz add") {
+		return
+	}
+	row, err := n.Admin.Create(ctx, series, biz.Fields{})
+	o.must(err)
+	code := bizOf(series)
+	_, err = n.Admin.LiftAtLeast(ctx, series, max(o.counts[code]+above, row.RewoundFrom, o.floors[code]), false)
+	o.must(err)
 }
 
 // resumeSeries lifts every name that anyName gives, and then those that the resume says are still halted.

@@ -356,7 +356,9 @@ func (o *operator) checkServing() {
 	n.needs = 0
 	for _, code := range o.codes {
 		o.must(n.update(code, biz.Fields{Halted: new(false)})) // an import may have halted it
-		n.get(anyName(o.r, code), 1)
+		name := anyName(o.r, code)
+		o.resumeLost(n, name)
+		n.get(name, 1)
 	}
 	for tries := 0; ; tries++ {
 		_, err := n.draw(flakes, 40)
