@@ -55,7 +55,7 @@ func (r *Recovery) plan(d diagnosis, entries []*heal.Entry) (RecoveryPlan, map[s
 		outcome := Outcome{Code: code, Deleted: e.Row.Deleted, Basis: biz.Exact, Before: reach.Own, After: reach.Known}
 		changes[code] = e.Raise()
 		// Only stripe 0 has the periods of a pattern, and series. A row whose definition is lost shows the first by its periods.
-		striped := e.Row.Pattern == "" && !e.Row.Series && len(e.Periods) == 0
+		striped := e.Row.Pattern == "" && !e.Row.Series && len(e.Periods) == 0 && biz.RetiredFrom(e.Row) == ""
 		if d.countersLost() && !d.witnessed && (d.names(databaseStore) || striped) {
 			remedy := loss.Remedy(e.Row, reach)
 			outcome.Basis, outcome.After, outcome.Rate = remedy.Basis, remedy.To, remedy.Rate

@@ -159,7 +159,7 @@ func (m *member) estimateAll(ctx context.Context, g dao.Guess, since int64) (lif
 
 // covers leaves out a series, which follows its parent, and what no stripe but 0 counts.
 func (m *member) covers(g dao.Guess, row dao.Biz) bool {
-	if row.Parent != "" || (m.stripe > 0 && (row.Pattern != "" || row.Series)) {
+	if row.Parent != "" || (m.stripe > 0 && (row.Pattern != "" || row.Series || biz.RetiredFrom(row) != "")) {
 		return false
 	}
 	return g.Processes > 0 || slices.Contains(g.Forgotten, everyBiz) || slices.Contains(g.Forgotten, row.Code)
