@@ -1,6 +1,7 @@
 package seed
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -28,10 +29,27 @@ func (g group) rollingCeiling(row dao.Biz) (int64, bool) {
 	return row.Ceiling, slices.ContainsFunc(g, func(m member) bool { return m.Counter != nil && m.Counter.Next > row.Ceiling })
 }
 
+// apparentBand is the width of the bands, if a table counts near the start of one. Otherwise it is 0.
+func (g group) apparentBand() int64 {
+	for band := int64(lowestSplit); band <= math.MaxInt64/10; band *= 10 {
+		inBand := func(m member) bool {
+			return m.Counter.Next >= band && m.Counter.Next/band <= int64(len(g)) && m.Counter.Next%band < band/10
+		}
+		if slices.ContainsFunc(g, inBand) {
+			return band
+		}
+	}
+	return 0
+}
+
 // roll plans a rolling adoption, or goes on with one. The keys above the ceiling have been left out of the group.
 func (r Request) roll(s Seed, g group, row dao.Biz, found bool) Seed {
 	if slices.ContainsFunc(g, func(m member) bool { return m.Counter == nil }) {
 		return s.refused("it has no AUTO_INCREMENT or sequence to move; seed it without --rolling")
+	}
+	if band := g.apparentBand(); band > 0 && !found {
+		return s.refused(fmt.Sprintf("its counter looks as if a rolling adoption had moved it. If a restore has lost the biz, add that with --ceiling %d; "+
+			"if not, add it with no ceiling. Then run this again", band-1))
 	}
 	ceiling, begun := g.rollingCeiling(row)
 	begun = begun && found

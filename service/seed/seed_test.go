@@ -135,6 +135,16 @@ func TestAShardThatIsMovedLaterGetsAnUnusedBand(t *testing.T) {
 	check.Is(t, "the moves", fmt.Sprint(seeds[0].Before), "[{1 t to 2000000000000}]")
 }
 
+func TestARollingAdoptionDoesNotBeginAgainInsideItsBands(t *testing.T) {
+	seeds, err := plan(Request{Rolling: true}, nil, shard(wide("t", 7)), shard(wide("t", 2e12+9)))
+	check.OK(t, err)
+	check.Has(t, summary(seeds), "add that with --ceiling 999999999999")
+
+	seeds, err = plan(Request{Rolling: true}, map[string]dao.Biz{"t": {Ceiling: math.MaxInt64}}, shard(wide("t", 2e12+9)))
+	check.OK(t, err)
+	check.Is(t, "the ceiling, once a biz shows that it is the first", seeds[0].Ceiling, 1e15-1)
+}
+
 func TestOnlyARollingAdoptionIsEnded(t *testing.T) {
 	for ceiling, want := range map[int64]string{1e12 - 1: "t lift 2000000000000", 1<<53 - 1: "t skip 0 it has no rolling", math.MaxInt64: "t skip"} {
 		seeds, err := plan(Request{EndRolling: true}, map[string]dao.Biz{"t": {Ceiling: ceiling}}, shard(dao.Keyed{Name: "t", Highest: 7, Limit: math.MaxInt64}))
