@@ -117,8 +117,11 @@ func wire(cfg *conf.Config, s *stores, source clock.Source, log *zap.Logger, log
 		Wanted: wanted(cfg), Name: cfg.Node, Segments: cfg.Segment.Enabled, Cover: cfg.Segment.Cover, Warm: cfg.Segment.Warm,
 		KeptSeries: cfg.Segment.KeptSeries, KeptTops: max(cfg.Segment.KeptSeries, 10_000),
 		RequestTimeout: cfg.RequestTimeout,
-		Worker:         worker.Limits{Workers: sf.Workers, Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Horizon: sf.Horizon, MaxLead: sf.MaxLead},
-		Etcd:           s.history(), AnyUnwitnessed: func(ctx context.Context) (bool, error) { return n.cluster.AnyUnwitnessed(ctx) },
+		Worker: worker.Limits{
+			Workers: sf.Workers, Heartbeat: sf.Heartbeat, LeaseTTL: sf.LeaseTTL, Horizon: sf.Horizon, MaxLead: sf.MaxLead,
+			MayBeEmptied: !databaseOf(cfg).Local && !wanted(cfg).Location.InEtcd(),
+		},
+		Etcd: s.history(), AnyUnwitnessed: func(ctx context.Context) (bool, error) { return n.cluster.AnyUnwitnessed(ctx) },
 		Stores: s.Stores, Ledger: s.sql, Shared: shared, CheckShared: checkShared, Clock: source, Random: rand.Int64N, Notify: n.webhook.Notify, Log: log,
 	})
 	if sf.Enabled {

@@ -26,6 +26,8 @@ var (
 	ErrNoColumn = errors.New("the table has no place for this")
 	// ErrMoved means that the deployment has moved out of this database (rule R8). Nothing was written.
 	ErrMoved = errors.New("the deployment has moved to other stores")
+	// ErrReplaced means that a database which had the worker IDs was emptied, and holds a new deployment.
+	ErrReplaced = errors.New("the database has another identity than this node joined")
 	// ErrRefused means that a store turned down the account or its rights, so retrying is futile.
 	ErrRefused = errors.New("the store refused this configuration")
 )

@@ -62,6 +62,13 @@ func Explain(err error) error {
 // Identity is what a write to the registry must compare. It fails while this node may not renew.
 // An outage of the database does not make it fail, once the node has joined.
 func (g *Guard) Identity(ctx context.Context) (string, error) {
+	g.mu.Lock()
+	replaced := g.replaced
+	g.mu.Unlock()
+	if replaced {
+		return "", &service.Failure{Kind: service.ErrNoWorker, Cause: dao.ErrReplaced,
+			Detail: "the database was emptied, and another node may now have this node's worker ID; see `idmint recover`, then restart it"}
+	}
 	if _, err := g.Fence(ctx); err != nil {
 		return "", err
 	}

@@ -82,6 +82,7 @@ type Guard struct {
 	barred      error // why nothing may be reserved or renewed
 	outage      error // why the last poll failed
 	moved       bool  // barred, because the deployment has left these stores
+	replaced    bool  // the database has held another deployment, whose nodes may have this node's worker ID
 	clock       storeClock
 	identity    string
 	registryErr error
@@ -257,6 +258,9 @@ func (g *Guard) watch(parent context.Context) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.outage = nil
+	if err == nil && stored.Revision != 0 && stored.Store != g.joined.Store && !g.cfg.Location.InEtcd() {
+		g.replaced = true
+	}
 	switch {
 	case err == nil && stored.Revision == 0:
 		g.outage = errors.New("the deployment's settings are missing; is a restore under way?")

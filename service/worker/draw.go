@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/clock"
 	"github.com/idmint/idmint/service/snowflake"
@@ -121,6 +122,8 @@ func (k *Keeper) obstacle(r clock.Reading) obstacle {
 	switch {
 	case k.stopped:
 		return obstacle{err: service.Stopping()}
+	case errors.Is(k.problem, dao.ErrReplaced): // the window is no longer this node's alone
+		return obstacle{err: k.problem}
 	case r.Tier == clock.Unaccepted && k.generator != nil && !errors.Is(k.problem, service.ErrClockOffline):
 		return obstacle{err: refusal(r), pass: k.nextPass}
 	case r.Tier == clock.Refuse || r.Tier == clock.Offline:

@@ -26,6 +26,12 @@ const recheck = time.Second
 
 const shortestWindow = 4 * recheck
 
+// noticeWithin is how long running nodes need to find that their database holds a new deployment, and to stop stamping.
+const noticeWithin = 2500 * time.Millisecond
+
+// errFirstClaim ends a pass that has found no record, in a registry that may have been emptied.
+var errFirstClaim = errors.New("the first claim must wait")
+
 // Limits is how a node holds its worker ID.
 type Limits struct {
 	Workers   dao.Range // the worker IDs that this node may claim
@@ -33,6 +39,8 @@ type Limits struct {
 	LeaseTTL  time.Duration
 	Horizon   time.Duration
 	MaxLead   time.Duration
+	// MayBeEmptied is true if nothing tells a new registry from one that was emptied under running nodes.
+	MayBeEmptied bool
 }
 
 // Config is all that a Keeper needs.
@@ -69,8 +77,9 @@ type Keeper struct {
 	leased   bool
 	accepted bool // the clock has been accepted at least once
 	began    time.Time
-	scarce   bool  // at its claim, at most half of the worker IDs were free
-	shunned  int64 // the worker ID to claim last, or -1
+	scarce   bool      // at its claim, at most half of the worker IDs were free
+	mayClaim time.Time // in a registry that had no record
+	shunned  int64     // the worker ID to claim last, or -1
 
 	// mu is never held across I/O. It guards what requests touch.
 	mu        sync.Mutex
@@ -95,7 +104,12 @@ func (k *Keeper) Run(ctx context.Context) {
 	for failures := 0; ctx.Err() == nil; {
 		pause := min(recheck, k.cfg.Heartbeat)
 		// A pass that is cut short could leave a claim that Stop does not know to release.
-		if err := k.pass(context.WithoutCancel(ctx), k.maintain); err != nil {
+		err := k.pass(context.WithoutCancel(ctx), k.maintain)
+		if errors.Is(err, errFirstClaim) {
+			_ = service.Sleep(ctx, noticeWithin)
+			continue
+		}
+		if err != nil {
 			failures++
 			pause = k.cfg.Random.Backoff(failures, pause)
 		} else {
@@ -126,7 +140,7 @@ func (k *Keeper) pass(parent context.Context, work func(context.Context) error) 
 	ctx, cancel := context.WithTimeout(parent, service.StoreTimeout)
 	defer cancel()
 	err := explain(work(ctx))
-	if !errors.Is(parent.Err(), context.Canceled) {
+	if !errors.Is(parent.Err(), context.Canceled) && !errors.Is(err, errFirstClaim) {
 		k.publish(err)
 	}
 	return err

@@ -84,6 +84,12 @@ func (k *Keeper) claim(ctx context.Context, identity string) error {
 		if err != nil {
 			return err
 		}
+		if k.cfg.MayBeEmptied && len(roster.Workers) == 0 && k.mayClaim.IsZero() {
+			k.mayClaim = time.Now().Add(noticeWithin)
+		}
+		if time.Now().Before(k.mayClaim) {
+			return errFirstClaim
+		}
 		t, err := k.readBackAttempt(ctx, roster)
 		if t == nil {
 			t, err = k.tryClaim(ctx, roster, conflicts)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/zap"
@@ -71,6 +72,19 @@ func TestAWindowIsClaimedRenewedAndReleased(t *testing.T) {
 	last := f.lastOf(100_000)
 	check.OK(t, f.Stop(t.Context()))
 	check.Is(t, "the window released", f.record(0).ReservedUntil, last)
+}
+
+func TestTheFirstClaimWaitsWhereTheRegistryMayHaveBeenEmptied(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first, second := newFixture(t), newFixture(t)
+		first.cfg.MayBeEmptied, second.cfg.MayBeEmptied, second.cfg.Registry = true, true, first.registry
+		check.Fails(t, "a pass at once", first.pass(t.Context(), first.Keeper.maintain), errFirstClaim)
+		check.Is(t, "whether it is still starting", first.Status().Starting, true)
+		time.Sleep(noticeWithin)
+		first.maintain()
+		second.maintain()
+		check.Is(t, "the worker ID of the next node, which need not wait", second.Status().Worker, 1)
+	})
 }
 
 func TestAWorkerIDThatIsStillReservedIsPassedOver(t *testing.T) {

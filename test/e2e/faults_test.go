@@ -45,6 +45,18 @@ func TestAloneIDsFlowFromMemoryWhileTheDatabaseIsDown(t *testing.T) {
 	}
 }
 
+func TestAloneANodeGivesUpItsWorkerIDToADatabaseThatWasEmptied(t *testing.T) {
+	testbed.SkipIfShort(t)
+	t.Parallel()
+	c := clusterOn(t, sharedSQL(), nil)
+	old := c.start()
+	worker := workerOf(old.draw(flakes, 1))
+	c.db.Empty(t)
+	fresh := c.start()
+	is(t, "the new node's worker ID", workerOf(fresh.draw(flakes, 1)), worker)
+	says(t, old.until(flakes, 1, 503, "no_worker").Body, "the database was emptied")
+}
+
 func TestAloneAnEmptyDatabaseLooksNew(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
