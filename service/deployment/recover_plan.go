@@ -122,7 +122,8 @@ func (r *Recovery) assumptions(d diagnosis, plan RecoveryPlan) []string {
 	add(plan.Count(biz.ByEstimate) > 0, "For an estimate: %d nodes (--nodes) served for at most %s after the backup (--lost), each reserved max_step numbers, or a million if that is more, once in segment.cover, "+
 		"and this backup has not been recovered before.", r.Loss.Nodes, time.Duration(r.Loss.Span*float64(time.Second)))
 	add(mainLost && d.witnessed, "You will repeat the other admin changes that came after the backup.")
-	add(mainLost && !d.witnessed, "No lift or seed was lost with the backup. Repeat any that came after it, and any other admin change.")
+	add(mainLost && !d.witnessed, "No lift or seed was lost with the backup. If one was, do not repeat its number: lift that biz above the highest count in your own data. "+
+		"Repeat any other admin change.")
 	add(mainLost && !d.witnessed, "It cannot see bizs that were made since the backup. Create each again with a max_id above all that it issued.")
 	add(r.Snowflake && r.blindFloor(d.survey) > 0, "No node had a snowflake.horizon above %s.", r.Horizon)
 	add(r.Snowflake && r.blindFloor(d.survey) > 0 && mainLost, "No node's clock was ahead of the database's after the backup.")

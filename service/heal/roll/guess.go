@@ -263,7 +263,7 @@ func describeGuess(stripe int, seen dao.Sighting) error {
 	text := fmt.Sprintf("%s may have lost writes, and %s. At %s the nodes lifted %d bizs, assuming that each such node reserved max_step numbers, or a million if that is more, once in segment.cover",
 		nameOf(stripe), strings.Join(unknown, ", and "), clock.Format(g.Time), g.Lifted)
 	if g.Halted > 0 {
-		text += fmt.Sprintf(". They halted %d that have series or too little room: resume each with `%s`", g.Halted, biz.ResumeCommand("CODE"))
+		text += fmt.Sprintf(". They halted %d that have series or too little room: stop any such node that still runs, since it holds numbers, and resume each with `%s`", g.Halted, biz.ResumeCommand("CODE"))
 	}
 	if g.Halted > 0 && !g.Proved {
 		text += fmt.Sprintf(", or, if no write was lost, all with `%s`", nothingLostCommand(stripe))
