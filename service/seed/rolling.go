@@ -1,7 +1,6 @@
 package seed
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -48,8 +47,8 @@ func (r Request) roll(s Seed, g group, row dao.Biz, found bool) Seed {
 		return s.refused("it has no AUTO_INCREMENT or sequence to move; seed it without --rolling")
 	}
 	if band := g.apparentBand(); band > 0 && !found {
-		return s.refused(fmt.Sprintf("its counter looks as if a rolling adoption had moved it. If a restore has lost the biz, add that with --ceiling %d; "+
-			"if not, add it with no ceiling. Then run this again", band-1))
+		return s.refused("its counter looks as if a rolling adoption had moved it. If a restore has lost the biz, add that with --ceiling %d; "+
+			"if not, add it with no ceiling. Then run this again", band-1)
 	}
 	ceiling, begun := g.rollingCeiling(row)
 	begun = begun && found
