@@ -242,7 +242,7 @@ func TestAloneWithNoSurvivorItIsUnverified(t *testing.T) {
 		d.a.isUnverified()
 		term.run(blocksOf(t, "operations/recovery.md")["When nodes say `unverified`"][0])
 		drawEach(wideRoutes[:3], d.a)
-		must(t, d.a.Get(flakes).Is(503, "no_worker"))
+		d.a.until(flakes, 1, 503, "no_worker")
 		d.a.Until("/readyz", 200, "") // or a balancer would hold back the segments too
 	})
 }
