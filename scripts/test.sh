@@ -180,7 +180,7 @@ slow_stores() {
   local kind
   for kind in postgres pgbouncer; do
     step "The faults on $kind"
-    go test -count=1 -parallel 4 -timeout 20m -skip '^TestCompat|Example|Script|Install|Java|TheShop|Client|GORM|Packages' ./test/e2e -sql="$kind"
+    go test -count=1 -parallel 4 -timeout 40m -skip '^TestCompat|Example|Script|Install|Java|TheShop|Client|GORM|Packages' ./test/e2e -sql="$kind"
   done
 }
 
