@@ -208,12 +208,7 @@ func (m *SQL) Client(t T) string {
 func (d *Database) Restore(t T, dump string) {
 	t.Helper()
 	if d.Server.Section == "postgres" {
-		args := []string{"--single-transaction", "--set=ON_ERROR_STOP=1"}
-		if d.Tables(t) > 0 { // or the restore could deadlock with running nodes
-			args = append(args, "--command=DO 'BEGIN LOCK idmint_ledger; EXCEPTION WHEN undefined_table THEN END'",
-				"--command=LOCK idmint_settings, idmint_store, idmint_sequence, idmint_period, idmint_change, idmint_worker")
-		}
-		d.postgresTool(t, "psql", append(args, "--file="+writeFile(t, t.TempDir(), "dump.sql", dump))...)
+		d.restorePostgres(t, dump)
 		return
 	}
 	Eventually(t, "the restore", func() error {

@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -119,5 +120,31 @@ func (m *SQL) openPostgres(t T, database string) *sql.DB {
 // postgresTool runs one of its programs on a database, with all rights.
 func (d *Database) postgresTool(t T, name string, args ...string) {
 	t.Helper()
-	Run(t, postgresProgram(t, name), append([]string{"-h", d.Server.socket, "-p", d.Server.port, "-U", "root", "-d", d.Name}, args...)...)
+	Run(t, postgresProgram(t, name), append(d.asRoot(), args...)...)
+}
+
+func (d *Database) asRoot() []string {
+	return []string{"-h", d.Server.socket, "-p", d.Server.port, "-U", "root", "-d", d.Name}
+}
+
+// restorePostgres locks the tables first, which makes a deadlock with running nodes rare. After one, it tries again.
+func (d *Database) restorePostgres(t T, dump string) {
+	t.Helper()
+	args := append(d.asRoot(), "--single-transaction", "--set=ON_ERROR_STOP=1")
+	if d.Tables(t) > 0 {
+		args = append(args, "--command=DO 'BEGIN LOCK idmint_ledger; EXCEPTION WHEN undefined_table THEN END'",
+			"--command=LOCK idmint_settings, idmint_store, idmint_sequence, idmint_period, idmint_change, idmint_worker")
+	}
+	args = append(args, "--file="+writeFile(t, t.TempDir(), "dump.sql", dump))
+	Eventually(t, "the restore", func() error {
+		psql := NewProcess(t, postgresProgram(t, "psql"), args...)
+		psql.Start()
+		if psql.Wait() == 0 {
+			return nil
+		}
+		if !strings.Contains(psql.Log(), "deadlock detected") {
+			t.Fatalf("psql failed:\n%s", psql.Log())
+		}
+		return errors.New(psql.Log())
+	})
 }
