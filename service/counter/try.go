@@ -29,7 +29,7 @@ type Request struct {
 	hint       dao.Hint // with Exactly
 }
 
-// Reservation is an acknowledged range. After an error, only Room is known.
+// Reservation is an acknowledged range. After an error, only Room and View can be known.
 type Reservation struct {
 	Receipt
 	View *biz.View // that it was reserved, or refused, under
