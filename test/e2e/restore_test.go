@@ -62,9 +62,13 @@ func TestMySQLFailsOverBehindOneAddress(t *testing.T) {
 			address.Redirect(replica.Address)
 			busy.until(order, 1000, 200, "")
 			l.progress()
-			is(t, "halted", busy.Expect(200, "PATCH", "/admin/biz/order", `{}`).Field("halted"), "false")
 
-			busy.Expect(200, "PATCH", "/admin/biz/quiet", `{"halted":true}`)
+			// The pool may still hold connections to the old server, each of which fails one write.
+			testbed.Eventually(t, "the biz", func() error {
+				answer := busy.Do("PATCH", "/admin/biz/order", `{}`)
+				return expect(answer.Status == 200 && answer.Field("halted") == "false", "%s", answer.Body)
+			})
+			testbed.Eventually(t, "a change", func() error { return busy.Do("PATCH", "/admin/biz/quiet", `{"halted":true}`).Is(200, "") })
 			testbed.Eventually(t, "a node that only reads to follow", func() error { return idle.Do("HEAD", "/segment/get/quiet", "").Is(409, "") })
 		})
 	}
