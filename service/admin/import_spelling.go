@@ -47,13 +47,10 @@ func (im *importer) spellingsOf(ctx context.Context, parent string) (biz.Spellin
 	}
 	known := biz.Spellings{}
 	im.spellings[parent] = known
-	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
-		return im.store.List(ctx, dao.Page{After: after.Code, Prefix: parent + ":", Limit: service.PageSize, WithSeries: true, Tombstones: true})
-	}
-	err := service.Walk(ctx, list, func(row dao.Biz) error {
+	err := service.Walk(ctx, im.rowsUnder(parent), func(row dao.Biz) error {
 		row.Parent = parent
 		_ = known.Add(row) // the table may have both spellings already
 		return nil
 	})
-	return known, service.Unavailable("the database", err)
+	return known, err
 }

@@ -67,6 +67,14 @@ func (a *Admin) eachPageOfSeries(ctx context.Context, parent string, visit func(
 	return service.Pages(ctx, list, visit)
 }
 
+// rowsUnder lists every row whose code could be that of a biz's series, tombstones too.
+func (a *Admin) rowsUnder(parent string) func(context.Context, dao.Biz) ([]dao.Biz, error) {
+	return func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
+		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Prefix: parent + ":", Limit: service.PageSize, WithSeries: true, Tombstones: true})
+		return rows, service.Unavailable("the database", err)
+	}
+}
+
 // EndFloor lets the new series of a biz start from 1 again. Those that have existed keep the floor, which is written into
 // them first. It is safe to interrupt and to repeat.
 func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, error) {
@@ -78,11 +86,7 @@ func (a *Admin) EndFloor(ctx context.Context, code string, dryRun bool) (Lift, e
 	if err := a.try(ctx, parent.Code, end); err != nil || dryRun {
 		return lift, err
 	}
-	list := func(ctx context.Context, after dao.Biz) ([]dao.Biz, error) {
-		rows, err := a.store.List(ctx, dao.Page{After: after.Code, Prefix: parent.Code + ":", Limit: service.PageSize, WithSeries: true, Tombstones: true})
-		return rows, service.Unavailable("the database", err)
-	}
-	err = service.Pages(ctx, list, func(rows []dao.Biz) error {
+	err = service.Pages(ctx, a.rowsUnder(parent.Code), func(rows []dao.Biz) error {
 		changes := map[string]biz.Change{}
 		var kept witnessNews
 		for _, row := range rows {

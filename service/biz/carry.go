@@ -27,6 +27,9 @@ func (r Raise) Of(row dao.Biz) dao.Biz {
 	return row
 }
 
+// HasReserved reports whether a node has reserved from a row. That raises only its version, and an admin change its generation too.
+func HasReserved(row dao.Biz) bool { return row.Version > row.Generation }
+
 // IsLost reports whether a row stands for a biz that the database has lost, and no admin has deleted since.
 func IsLost(row dao.Biz) bool { return UnknownOutput(row) && row.Description == "" }
 

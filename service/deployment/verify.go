@@ -9,6 +9,7 @@ import (
 
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/heal/roll"
 )
 
@@ -43,7 +44,7 @@ func hasCounted(ctx context.Context, table dao.Sequences) (bool, error) {
 		return err == nil, err
 	}
 	rows, err := table.List(ctx, dao.Page{Limit: service.PageSize, Tombstones: true, WithSeries: true})
-	return slices.ContainsFunc(rows, func(row dao.Biz) bool { return row.Version > row.Generation }), err
+	return slices.ContainsFunc(rows, biz.HasReserved), err
 }
 
 // Verify fails with service.ErrUnverified if nothing vouches for stripe 0, which has these settings.

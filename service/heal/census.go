@@ -156,7 +156,7 @@ func (t tally) readTables(ctx context.Context, from Sources) error {
 	return service.EachBiz(ctx, from.Main, func(row dao.Biz) error {
 		e := t.entry(row.Code)
 		e.Row, e.Found = row, true
-		e.MayHaveGivenBack = e.MayHaveGivenBack || row.Version > row.Generation // it has had a reservation
+		e.MayHaveGivenBack = e.MayHaveGivenBack || biz.HasReserved(row)
 		return nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/idmint/idmint/dao"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/alarm"
+	"github.com/idmint/idmint/service/biz"
 )
 
 // earlierNodes stands for the nodes that served a database before it had a roll, as --nodes does for a recovery.
@@ -51,7 +52,7 @@ func (m *member) isUnused(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.StoreTimeout)
 	defer cancel()
 	rows, err := m.db.List(ctx, dao.Page{Limit: service.PageSize, Tombstones: true, WithSeries: true})
-	hasCounted := func(row dao.Biz) bool { return row.Version > row.Generation || row.Pattern != "" || m.cfg.Foreign }
+	hasCounted := func(row dao.Biz) bool { return biz.HasReserved(row) || row.Pattern != "" || m.cfg.Foreign }
 	if err != nil || len(rows) == service.PageSize || slices.ContainsFunc(rows, hasCounted) {
 		return false, err
 	}
