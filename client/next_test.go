@@ -192,17 +192,18 @@ func TestANodeWithoutItsDatabaseIsAskedForFewer(t *testing.T) {
 	})
 }
 
-func TestAHaltLeavesHeldNumbersAndCanBeLifted(t *testing.T) {
+func TestAHaltDropsHeldNumbersAndCanBeLifted(t *testing.T) {
 	with(t, Config{}, func(t *testing.T, f *fake) {
 		f.draw(1)
 		f.set("a", refuses(409, "halted"))
-		is(t, f.draw(99), 100)
+		is(t, f.draw(10), 11) // the last one starts the fetch that is refused
+		is(t, f.held(), 0)
 		fails(t, failure(f.Next(t.Context(), "order")), ErrHalted)
 		fails(t, failure(f.Next(t.Context(), "order")), ErrHalted)
 		f.seen(byCount)
 		f.set("a", nil)
 		is(t, f.draw(1), 101)
-		is(t, f.seen(byCount), "1600") // refusals are not demand
+		is(t, f.seen(byCount), "160") // refusals are not demand
 	})
 }
 
