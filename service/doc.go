@@ -15,7 +15,7 @@
 //	B7           catalog/periods.go     reserving for the next period; biz/floor.go has a recovery cover that
 //	W1           snowflake/generator.go stamping inside the window
 //	W2 W3 W4     worker/term.go         claiming, renewing and releasing
-//	W5           worker/draw.go         changing terms
+//	W5 W6        worker/draw.go         changing terms, and stopping for a new deployment
 //	A1           deployment/join.go     agreeing at start
 //	A2           deployment/adopt.go    changing what was agreed
 //	A3           each store in dao      formats; unknown features are in biz/features.go

@@ -2,7 +2,7 @@
 //
 // A record's reserved_until is a window of time that belongs to its owner, whatever happens to the
 // lease. term.go writes records and keeps rules W2 to W4. draw.go stamps inside the window, and
-// keeps W5. The lease only tells other nodes which IDs are worth claiming.
+// keeps W5 and W6. The lease only tells other nodes which IDs are worth claiming.
 package worker
 
 import (
@@ -26,8 +26,9 @@ const recheck = time.Second
 
 const shortestWindow = 4 * recheck
 
-// noticeWithin is how long running nodes need to find that their database holds a new deployment, and to stop stamping.
-const noticeWithin = 2500 * time.Millisecond
+// noticeWithin is how long running nodes need to find that their database holds a new deployment, and to stop stamping (rule W6):
+// the pause before a poll of the settings, the slowest answer to it, and the pause before the keeper's next pass.
+const noticeWithin = time.Second + service.StoreTimeout + recheck
 
 // errFirstClaim ends a pass that has found no record, in a registry that may have been emptied.
 var errFirstClaim = errors.New("the first claim must wait")

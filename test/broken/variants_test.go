@@ -86,6 +86,7 @@ var variants = []variant{
 	{"W4 release below the last stamp", "service/worker/term.go", "max(t.floor, lastStamp)", "max(t.floor, min(lastStamp, highest))", simulation},
 	{"W5 a new term forgets the last stamp", "service/worker/draw.go", "max(t.floor, k.previous)", "t.floor",
 		byTest("./service/worker", "TestANewTermStartsAboveTheLastStampOfTheOld")},
+	{"W6 the first claim does not wait", "service/worker/term.go", "time.Now().Add(noticeWithin)", "time.Now()", byTest("./service/worker", "TestTheFirstClaimWaits")},
 	{"A1 another layout may join", "service/deployment/join.go", "if w.Snowflake && snowflake.Layout(recorded) != w.Layout {", "if false {",
 		story("TestANodeThatDisagreesRefusesToStart")},
 	{"A1 another registry may join", "service/deployment/join.go", `case stored.Registry != "" && header.Identity != stored.Registry:`, "case false:",

@@ -54,6 +54,7 @@ func TestAloneANodeGivesUpItsWorkerIDToADatabaseThatWasEmptied(t *testing.T) {
 	c.db.Empty(t)
 	fresh := c.start()
 	is(t, "the new node's worker ID", workerOf(fresh.draw(flakes, 1)), worker)
+	old.refuses(flakes, 1, 503, "no_worker") // already, or the two would share it
 	says(t, old.until(flakes, 1, 503, "no_worker").Body, "the database was emptied")
 }
 
