@@ -106,7 +106,8 @@ func TestNoIDUpToAFilesMaxIDIsIssuedAfterItsImport(t *testing.T) {
 }
 
 func TestAnExportImportsBackTheSameAndRepeatsNothing(t *testing.T) {
-	from, issued := serve(t), map[string]bool{}
+	const shortCover = "--segment-cover=1s" // or late in its day, "daily" would gain the next period between two exports
+	from, issued := serve(t, shortCover), map[string]bool{}
 	draw := func(n *node) {
 		for _, code := range []string{"007", "daily", "coupon", "strict"} {
 			for id := range strings.FieldsSeq(n.Expect(200, "GET", "/segment/get/"+code+"?format=text&count=20", "").Body) {
@@ -125,7 +126,7 @@ func TestAnExportImportsBackTheSameAndRepeatsNothing(t *testing.T) {
 	check.Has(t, from.bizCommand(t, 0, "export"), `'007,'123456789012346000,1000,1000000,,'=cmd|' /C calc'!A0;'@x,segment`)
 
 	for _, format := range []string{"csv", "json"} {
-		to, file := serve(t), filepath.Join(t.TempDir(), "bizs."+format)
+		to, file := serve(t, shortCover), filepath.Join(t.TempDir(), "bizs."+format)
 		open := from.bizCommand(t, 0, "export", "--format", format)
 		check.Has(t, from.importText(t, 0, open), "0 created, 0 updated, 6 unchanged")
 		said := to.importText(t, 1, open)

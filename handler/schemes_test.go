@@ -51,7 +51,7 @@ func TestEverySchemeHasBatchesAndText(t *testing.T) {
 
 func TestEachPresetServesAndDecodes(t *testing.T) {
 	testnode.OnEachListener(t, func(t *testing.T, on testnode.Listener) {
-		for _, layout := range []string{"js53", "yitter", "uid-generator --snowflake-epoch=2026-01-01"} {
+		for _, layout := range []string{"js53", "yitter", "uid-generator --snowflake-epoch=" + daysAgo(2)} {
 			args := strings.Fields("--snowflake-layout=" + layout)
 			n := testnode.Start(t, on, append(args, "--snowflake-workers=21")...)
 			id := n.Get("/snowflake/get").Field("id")

@@ -175,7 +175,7 @@ func (r *reader) serve(command string) string {
 const failed = "(it fails)"
 
 // varying is what differs from run to run: times, dates, and IDs that are not counted.
-var varying = regexp.MustCompile(`20\d\d-\d\d-\d\d[T ][\d:.]+Z?|\b2\d{18}\b|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{24}\b|20\d{6}-|-20\d\d-`)
+var varying = regexp.MustCompile(`20\d\d-\d\d-\d\d[T ][\d:.]+Z?|\b[2-9]\d{18}\b|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{24}\b|20\d{6}-|[-B]20\d\d-`)
 
 // matches compares words. An ellipsis on the page stands for any text.
 func matches(shown, output string) bool {
