@@ -27,7 +27,7 @@ func anyChange(r *rand.Rand, near int64) Change {
 	}
 	changes := []Change{
 		Create{Fields: fields}, Update{fields}, Merge{fields}, Import{Row: &Row{Fields: fields}}, Delete{},
-		Guess{Remedy{Basis: Halt, From: number}, 4}, Raise{To: number}, Copy{From: defaults(), To: number}, AtLeast{number},
+		Guess{Remedy: Remedy{Basis: Halt, From: number}, Token: 4}, Raise{To: number}, Copy{From: defaults(), To: number}, AtLeast{number},
 		Recover{Remedy: Remedy{Basis: Halt, From: number}}, Recover{Remedy: Remedy{Basis: ByRate, From: number, To: number + 5}},
 	}
 	return changes[r.IntN(len(changes))]
@@ -78,7 +78,7 @@ func TestWhichChangesDropHeldRanges(t *testing.T) {
 		"a halt":               {Update{Fields{Halted: new(true)}}, true},
 		"a mode":               {Update{Fields{Mode: new(dao.ModeRedis)}}, true},
 		"a delete":             {Delete{}, true},
-		"a guess":              {Guess{Remedy{Basis: Halt, From: 200}, 4}, true},
+		"a guess":              {Guess{Remedy: Remedy{Basis: Halt, From: 200}, Token: 4}, true},
 	} {
 		next, err := Apply(old, true, c.change, inputs)
 		check.OK(t, err)

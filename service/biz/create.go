@@ -12,7 +12,7 @@ type Create struct {
 	MayBeKnown bool     // the stores have not been asked yet
 	Parent     *dao.Biz // unless nil, the biz that a new row with this code is a series of
 	LostFrom   string   // unless empty, the biz that this code was a series of before a restore
-	fromFile   bool     // its max_id may be as old as the file
+	fromFile   bool     // it may have issued IDs where the file comes from
 }
 
 func (c Create) edit(tombstone dao.Biz, found bool, in Inputs) (proposal, error) {
@@ -68,10 +68,10 @@ func (c Create) start(row, tombstone dao.Biz, found bool, in Inputs) dao.Biz {
 	}
 	row.MaxID = max(row.MaxID, given)
 	if unlifted {
-		row = c.finishLift(row, tombstone)
+		row = finishLift(row, tombstone)
 	}
 	switch {
-	case row.Pattern != "" && (given > 0 || row.MaxID > tombstone.Floor):
+	case row.Pattern != "":
 		return in.liftPeriod(row, row.MaxID, true)
 	case !found || row.MaxID > max(tombstone.MaxID, row.Floor):
 		row.Floor = row.MaxID
@@ -113,16 +113,13 @@ func (c Create) checkOpaqueStride(tombstone, row dao.Biz) error {
 	return nil
 }
 
-// finishLift carries out a recovery's lift, now that the room for it is known. Without room, only an
-// operator's own number spares the biz a halt.
-func (c Create) finishLift(row, tombstone dao.Biz) dao.Biz {
+// finishLift carries out a recovery's lift, now that the room for it is known. Without room it halts the biz, whatever
+// max_id it is given: that may be the one that it began with (rule R3).
+func finishLift(row, tombstone dao.Biz) dao.Biz {
 	if tombstone.Floor-tombstone.MaxID <= Room(row, tombstone.MaxID)/roomShare {
 		row.MaxID = max(row.MaxID, tombstone.Floor)
 		return row
 	}
 	row.Floor, row.FloorTime = 0, 0
-	if c.fromFile || c.MaxID == nil || *c.MaxID < tombstone.MaxID {
-		return haltUnrecovered(row, row.MaxID)
-	}
-	return row
+	return haltUnrecovered(row, row.MaxID)
 }

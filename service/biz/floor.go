@@ -109,9 +109,10 @@ func (in Inputs) liftPeriod(row dao.Biz, n int64, cure bool) dao.Biz {
 }
 
 // reservedAhead is when the next period of a biz begins, if a node may hold numbers of it that no floor of now would reach.
+// Only segment mode reserves ahead, but a restore may have lost a change of mode. A ledger is strict for life.
 func reservedAhead(row dao.Biz, now, coverMS int64) (begins int64, soon bool) {
 	output := NewOutput(row.Output)
-	if output.Pattern == nil || output.Pattern.Recurs() || row.Mode != dao.ModeSegment {
+	if output.Pattern == nil || output.Pattern.Recurs() || row.Ledger {
 		return 0, false
 	}
 	begins, _ = output.Pattern.Renews(now)

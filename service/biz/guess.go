@@ -20,15 +20,25 @@ func (l Loss) Guess(row dao.Biz, reach Reach) Remedy {
 type Guess struct {
 	Remedy
 	Token int64 // a multiple of 4
+	// Relifts is true of a halted biz that has series which were lifted for its resume. They may have counted on since.
+	Relifts bool
 }
 
-// haltedByAdmin is added to the Token of a row that was halted before, and must stay so when the guess's halt ends.
-const haltedByAdmin = 2
+// These are added to the Token of a row that was halted before.
+const (
+	haltedByLoss  = 1 // so that the row does not bear it, and EndGuess leaves the earlier halt alone
+	haltedByAdmin = 2 // it must stay so when the guess's halt ends
+)
 
 func bearsToken(row dao.Biz, token int64) bool { return row.DropGeneration&^haltedByAdmin == token }
 
 // IsDone is also true of a biz that waits for an operator's lift already.
-func (g Guess) IsDone(row dao.Biz) bool { return bearsToken(row, g.Token) || row.RewoundFrom > 0 }
+func (g Guess) IsDone(row dao.Biz) bool {
+	if row.RewoundFrom > 0 && !g.Relifts {
+		return true
+	}
+	return bearsToken(row, g.Token) || row.DropGeneration == g.Token+haltedByLoss
+}
 
 func (g Guess) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
 	if g.IsDone(row) {
@@ -36,7 +46,10 @@ func (g Guess) edit(row dao.Biz, found bool, in Inputs) (proposal, error) {
 	}
 	next, err := Recover{g.Remedy}.edit(row, found, in)
 	next.dropToken = &g.Token
-	if row.Halted {
+	switch {
+	case row.RewoundFrom > 0:
+		next.dropToken = new(g.Token + haltedByLoss)
+	case row.Halted:
 		next.dropToken = new(g.Token + haltedByAdmin)
 	}
 	return next, err

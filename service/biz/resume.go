@@ -21,7 +21,7 @@ type BeforeResume struct {
 }
 
 func (b BeforeResume) edit(old dao.Biz, found bool, in Inputs) (proposal, error) {
-	in.cure = b.Parent.Mode == dao.ModeSegment // no other mode reserves ahead
+	in.cure = true
 	next, err := b.Lift.edit(old, found, in)
 	next.drop, next.dropToken = true, &b.Parent.DropGeneration
 	return next, err

@@ -33,6 +33,8 @@ type Entry struct {
 	AheadOfTables bool
 	// MayHaveGivenBack is true if a node can have lowered its count (rule S4). A witness from a backup is then ahead too.
 	MayHaveGivenBack bool
+	// HasLiftedSeries is true if the biz is halted, and an operator has begun to lift its series one by one.
+	HasLiftedSeries bool
 
 	ownPeriod int64 // the highest count of a period in Main
 	series    int64 // the highest count of one of its series
@@ -80,6 +82,7 @@ func TakeCensus(ctx context.Context, from Sources) ([]*Entry, error) {
 func (t tally) addToParent(e *Entry) {
 	if parent := t.entries[e.Row.Parent]; parent != nil {
 		parent.series = max(parent.series, e.Reach().Known)
+		parent.HasLiftedSeries = parent.HasLiftedSeries || (biz.AwaitsLifts(parent.Row) && biz.WasLifted(e.Row, parent.Row))
 	}
 }
 

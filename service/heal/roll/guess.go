@@ -176,7 +176,7 @@ func (m *member) estimatePage(ctx context.Context, g dao.Guess, since int64, pag
 			from = e.Row.UpdateTime.UnixMilli()
 		}
 		loss := biz.Loss{Now: g.Time, Stride: m.cfg.Stride, Span: max(float64(g.Time-from)/1000, 1), Cover: m.cfg.Cover.Seconds(), Nodes: max(g.Processes, 1)}
-		change := biz.Guess{Remedy: loss.Guess(e.Row, e.Reach()), Token: g.Token}
+		change := biz.Guess{Remedy: loss.Guess(e.Row, e.Reach()), Token: g.Token, Relifts: e.HasLiftedSeries}
 		all = append(all, code)
 		if change.IsDone(e.Row) {
 			continue

@@ -1,0 +1,97 @@
+package sim
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
+	"github.com/idmint/idmint/service/biz"
+)
+
+// In these stories an operator repeats, to the letter, the admin changes that a restore has lost.
+
+func TestALostBizThatIsMadeAgainWithItsFirstMaxIDIsHalted(t *testing.T) {
+	for _, fields := range []biz.Fields{narrow(), dailyOf("6"), {Series: new(true), Pattern: new("{series}{seq:6}")}} {
+		alone(t, func(w *world, a, b *node) {
+			fields.Mode, fields.MaxID = new(dao.ModeStrict), new(int64(1000))
+			name := "x"
+			if fields.Series != nil {
+				name = "x:7"
+			}
+			backup := w.db.Dump()
+			a.create("x", fields)
+			b.get(name, 100)
+			b.stop()
+			w.db.Restore(backup)
+			time.Sleep(waited)
+			a.create("x", fields)
+			a.refuses(name, 1, service.ErrHalted)
+			_, err := a.Admin.LiftAtLeast(context.Background(), "x", 1100, false)
+			w.must(err)
+			a.get(name, 100)
+		})
+	}
+}
+
+func TestLiftsFromBeforeAnEstimateDoNotCountTowardsAResume(t *testing.T) {
+	alone(t, func(w *world, a, b *node) {
+		ctx := context.Background()
+		a.create("x", biz.Fields{Series: new(true), Mode: new(dao.ModeStrict)})
+		a.get("x:7", 10)
+		b.kill()
+		w.db.FailOver(w.db.Clone())
+		time.Sleep(waited)
+		c := w.start("c")
+		_, err := a.Admin.LiftAtLeast(ctx, "x:7", 10, false)
+		w.must(err)
+		replica := w.db.Clone()
+		resume := func() {
+			_, err := a.Admin.Resume(ctx, "x", false)
+			w.must(err)
+			time.Sleep(called)
+		}
+		resume()
+		c.get("x:7", 100)
+		c.kill()
+		w.db.FailOver(replica)
+		time.Sleep(waited)
+		resume()
+		a.refuses("x:7", 1, service.ErrHalted)
+		_, err = a.Admin.LiftAtLeast(ctx, "x:7", 110, false)
+		w.must(err)
+		is(w, "the ID after a new lift", a.get("x:7", 1), 111)
+	})
+}
+
+func TestAnEstimateCoversTheNextPeriodWhateverTheBackupSays(t *testing.T) {
+	for _, inBackup := range []bool{true, false} {
+		later(t, func(w *world) {
+			w.use(w.newSite(false, false, 0))
+			w.unordered["x"] = true
+			w.sleepUntil("2028-12-25T23:54:00Z")
+			a, unseen := w.start("a"), w.start("unseen")
+			backup := w.db.Dump()
+			fields := dailyOf("12")
+			fields.Mode = new(dao.ModeStrict)
+			a.create("x", fields)
+			a.get("x", 1)
+			if inBackup {
+				backup = w.db.Dump()
+			}
+			w.must(a.update("x", inMode(dao.ModeSegment)))
+			time.Sleep(called)
+			unseen.lasts("x", 3*time.Second)
+			unseen.setLinks(refused)
+			w.db.Restore(backup)
+			time.Sleep(waited)
+			if !inBackup {
+				a.create("x", fields)
+			}
+			w.sleepUntil("2028-12-26T00:00:01Z")
+			unseen.get("x", 1)
+			a.get("x", 5000)
+		})
+	}
+}
