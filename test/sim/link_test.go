@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -51,9 +53,17 @@ func (l *link) set(f fault) {
 	l.writes.Store(int64(f))
 }
 
+// stackDepth tells two kinds of caller apart. If they woke at one instant and made the same call, they would otherwise
+// get their answers at one instant too, and the scheduler would decide which goes on first.
+func stackDepth() string {
+	var frames [64]uintptr
+	return strconv.Itoa(runtime.Callers(0, frames[:]))
+}
+
 func call[T any](ctx context.Context, l *link, mode *atomic.Int64, name string, do func() (T, error)) (result T, err error) {
 	n := l.node
-	draw := func(purpose string, limit int64) int64 { return n.world.hash(limit, n.id, l.name, name, purpose) }
+	caller := stackDepth()
+	draw := func(purpose string, limit int64) int64 { return n.world.hash(limit, n.id, l.name, name, caller, purpose) }
 	travel := func(leg string) error {
 		err := service.Sleep(ctx, 100*time.Microsecond+time.Duration(l.distance.Load()+draw(leg, n.world.latency.Load())))
 		if pause := time.Until(n.pausedUntil()); pause > 0 {
