@@ -90,6 +90,9 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 			return err
 		}
 	}
+	if line.Under == nil && !row.IsExported() { // an export may have a biz that is older than the one with series
+		line.Within = biz.Within(code, s.rows)
+	}
 	change := beforeResume(line, halted)
 	next, err := biz.Apply(old, e.found, change, im.inputs(ctx))
 	if err != nil {

@@ -39,6 +39,7 @@ func (a *Admin) withParent(ctx context.Context, code string, create biz.Create) 
 	if create.Parent != nil {
 		return create, nil
 	}
+	create.Within = biz.Within(code, rows)
 	pins, err := a.pins(ctx, []string{code}, rows)
 	if err != nil {
 		return create, err

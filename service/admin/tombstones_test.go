@@ -53,6 +53,15 @@ func (n testNode) copied() testNode {
 	return fresh
 }
 
+// importExported makes a biz in another deployment, and imports its export.
+func (n testNode) importExported(code string, fields biz.Fields) {
+	n.t.Helper()
+	other, _ := startOn(n.t, memstore.New())
+	other.create(code, fields)
+	_, err := n.importFile(other.file(false))
+	check.OK(n.t, err)
+}
+
 func (n testNode) retire(code, name string) {
 	n.t.Helper()
 	_, err := n.Admin.Retire(n.t.Context(), code, name, "", false)
@@ -85,9 +94,28 @@ func TestARetiredSeriesStaysASeriesOfItsBiz(t *testing.T) {
 		check.OK(t, n.Admin.Delete(t.Context(), "e"))
 		n.keepsItsOutput("e:a:b")
 
-		n.create("e:a", strictSeries(""))
+		n.importExported("e:a", strictSeries(""))
 		n.create("e", strictSeries("{series}-{seq:1}"))
 		check.Is(t, "the ID beside a nearer biz with series", n.copied().nextID("e:a:b"), "a:b-2")
+	})
+}
+
+func TestNoNewBizTakesACodeForASeries(t *testing.T) {
+	onNode(t, func(t *testing.T, n testNode) {
+		n.create("e:older", biz.Fields{Pattern: new("O{seq:1}")})
+		n.create("e", strictSeries(""))
+		for range 2 { // with "e" live, and then deleted
+			for _, series := range []bool{false, true} {
+				_, err := n.Admin.Create(t.Context(), "e:own", biz.Fields{Series: &series})
+				check.Has(t, fmt.Sprint(err), `a code for a series of biz "e"`)
+				_, err = n.importFile(fmt.Sprintf("biz_code,series\ne:own:x,%t\n", series))
+				check.Has(t, fmt.Sprint(err), `a code for a series of biz "e"`)
+			}
+			_ = n.Admin.Delete(t.Context(), "e")
+		}
+		check.Is(t, "an older biz, after an export", n.copied().nextID("e:older"), "O1")
+		check.OK(t, n.Admin.Delete(t.Context(), "e:older"))
+		n.create("e:older", biz.Fields{Pattern: new("O{seq:1}")})
 	})
 }
 
@@ -117,7 +145,6 @@ func TestASeriesThatARestoreLostKeepsItsOutput(t *testing.T) {
 				time.Sleep(wait)
 				n.keepsItsOutput("kept:a")
 				n.keepsItsOutput("lost:a")
-				n.create("kept:own", biz.Fields{Series: new(false)})
 				if wait > 0 {
 					_, err := n.Admin.Create(t.Context(), "kept:x", strictSeries("x:{series}-{yyyy}{seq:1}"))
 					check.Has(t, fmt.Sprint(err), "been a series")
@@ -213,7 +240,7 @@ func TestWithNoWitnessOnlyAnOwnExportShowsThatALostCodeWasNoSeries(t *testing.T)
 		time.Sleep(time.Minute)
 		n.create("e", strictSeries(""))
 		backup := store.Dump()
-		n.create("e:inv", biz.Fields{Series: new(false), Mode: new("strict"), Pattern: new("I{seq:4}")})
+		n.importExported("e:inv", biz.Fields{Mode: new("strict"), Pattern: new("I{seq:4}")})
 		n.nextID("e:inv")
 		file := n.file(false)
 		store.Restore(backup)

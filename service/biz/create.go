@@ -12,6 +12,7 @@ type Create struct {
 	MayBeKnown bool     // the stores have not been asked yet
 	Parent     *dao.Biz // unless nil, the biz that a new row with this code is a series of
 	LostFrom   string   // unless empty, the biz that this code was a series of before a restore
+	Within     string   // unless empty, the biz that would serve this code as a series if a restore lost its row
 	fromFile   bool     // it may have issued IDs where the file comes from
 }
 
@@ -88,6 +89,9 @@ func (c Create) checkOutput(tombstone dao.Biz, found bool, output dao.Output) er
 	case c.LostFrom != "":
 		return service.Invalid("a restore has lost %q, which may have been a series of biz %q, and as anything else its IDs could repeat; "+
 			"import it from this deployment's own export, or use another biz_code", tombstone.Code, c.LostFrom)
+	case c.Within != "" && c.Pinned == "":
+		return service.Invalid("%q is a code for a series of biz %q. As a biz of its own, its IDs could repeat after a restore; use another biz_code",
+			tombstone.Code, c.Within)
 	case UnknownOutput(tombstone) && output.OpaqueDigits != 0 && c.OpaqueKey == nil:
 		return service.Invalid("biz %q issued IDs before a restore lost its definition, and under a new opaque key they could repeat; "+
 			"import it from an export with its secrets, or use another biz_code", tombstone.Code)

@@ -35,6 +35,7 @@ type Import struct {
 	*Row
 	Pinned     string   // as in Create
 	LostFrom   string   // likewise
+	Within     string   // likewise
 	Under      *dao.Biz // Create's Parent
 	HasPeriods bool     // the file raises periods of this biz too
 	IsCure     bool     // it is a series whose parent AwaitsLifts
@@ -74,7 +75,7 @@ func (im Import) editLive(old dao.Biz, found bool, in Inputs) (proposal, error) 
 	if lowered {
 		fields.Ceiling = fields.MaxID
 	}
-	var change Change = Create{Fields: fields, Pinned: im.Pinned, LostFrom: im.LostFrom, Parent: im.Under, fromFile: true}
+	var change Change = Create{Fields: fields, Pinned: im.Pinned, LostFrom: im.LostFrom, Within: im.Within, Parent: im.Under, fromFile: true}
 	if exists {
 		change = Merge{fields}
 	}

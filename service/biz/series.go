@@ -54,6 +54,16 @@ func ParentOf(code string, rows map[string]dao.Biz) (parent dao.Biz, found bool)
 	return dao.Biz{}, false
 }
 
+// Within names the biz with series, live or deleted, that a code with no definition lies under. It is empty if there is none.
+func Within(code string, rows map[string]dao.Biz) string {
+	row, found := rows[code]
+	if found && (!UnknownOutput(row) || RetiredFrom(row) != "") {
+		return ""
+	}
+	parent, _ := ParentOf(code, rows)
+	return parent.Code
+}
+
 // Missing is how a code with no row reads: as a tombstone at 0.
 func Missing(code string) dao.Biz {
 	return dao.Biz{Counter: dao.Counter{Code: code, Version: dao.Absent}, Deleted: true}

@@ -120,6 +120,7 @@ var variants = []variant{
 	{"R5 a window that is ahead is not recorded", "service/deployment/clock.go", "if until <= covered || ", "if true || ", story("TestAWindowThatWasAheadOutlivesTheRegistry")},
 	{"R5 any host's clock will do", "service/deployment/clock.go", ".Abs() <= maxSkew {", ".Abs() >= 0 {", story("TestAHostWithABadClockSetsNoFloor")},
 	{"R6 a lost opaque biz gets a new key", "service/biz/create.go", "case UnknownOutput(tombstone) && output", "case false && output", story("TestABizThatTheBackupLacksTakesItsOldDefinition")},
+	{"R6 a biz takes the code of a series", "service/biz/create.go", `case c.Within != "" && `, "case false && ", byTest("./service/admin", "TestNoNewBizTakesACodeForASeries")},
 	{"R6 a tombstone overrules a given max_id", "service/biz/create.go", "in.liftPeriod(row, given, ", "in.liftPeriod(row, min(given, max(given-row.MaxID, 0)*given), ",
 		story("TestAMaxIDAtCreationHoldsForThePresentPeriod")},
 	{"R7 a stripe ignores its halt", "service/counter/read.go", "own, view := among(rows, f.key.Code), c.biz.View()", "own, view := among(rows, f.key.Code), c.biz.View(); own.Halted = false",
