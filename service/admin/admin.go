@@ -93,9 +93,6 @@ func (a *Admin) Create(ctx context.Context, code string, fields biz.Fields) (dao
 	if err := counter.CheckSpelling(ctx, a.store, biz.Follow(*create.Parent, biz.Missing(code)), nil); err != nil {
 		return dao.Biz{}, service.Unavailable("the database", err)
 	}
-	if fields.MaxID != nil && biz.AwaitsLifts(*create.Parent) {
-		return a.raise(ctx, "biz created", code, beforeResume(create, create.Parent))
-	}
 	return a.raise(ctx, "biz created", code, create)
 }
 

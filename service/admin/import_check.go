@@ -90,7 +90,7 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 			return err
 		}
 	}
-	if line.Under == nil && !row.IsExported() { // an export may have a biz that is older than the one with series
+	if line.Under == nil && row.CountCheck == "" { // an export may have a biz that is older than the one with series
 		line.Within = biz.Within(code, s.rows)
 	}
 	change := beforeResume(line, halted)

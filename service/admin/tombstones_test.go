@@ -108,7 +108,7 @@ func TestNoNewBizTakesACodeForASeries(t *testing.T) {
 			for _, series := range []bool{false, true} {
 				_, err := n.Admin.Create(t.Context(), "e:own", biz.Fields{Series: &series})
 				check.Has(t, fmt.Sprint(err), `a code for a series of biz "e"`)
-				_, err = n.importFile(fmt.Sprintf("biz_code,series\ne:own:x,%t\n", series))
+				_, err = n.importFile(fmt.Sprintf("biz_code,series,auto_step\ne:own:x,%t,true\n", series))
 				check.Has(t, fmt.Sprint(err), `a code for a series of biz "e"`)
 			}
 			_ = n.Admin.Delete(t.Context(), "e")

@@ -30,6 +30,9 @@ func (r Raise) Of(row dao.Biz) dao.Biz {
 // HasReserved reports whether a node has reserved from a row. That raises only its version, and an admin change its generation too.
 func HasReserved(row dao.Biz) bool { return row.Version > row.Generation }
 
+// LiftIsDue reports whether a row may have issued more than its count shows: it is halted after a loss, or its lift waits for a definition.
+func LiftIsDue(row dao.Biz) bool { return row.RewoundFrom > 0 || has(row.Features, featureUnlifted) }
+
 // IsLost reports whether a row stands for a biz that the database has lost, and no admin has deleted since.
 func IsLost(row dao.Biz) bool { return UnknownOutput(row) && row.Description == "" }
 

@@ -117,10 +117,10 @@ func (c Create) checkOpaqueStride(tombstone, row dao.Biz) error {
 	return nil
 }
 
-// finishLift carries out a recovery's lift, now that the room for it is known. Without room it halts the biz, whatever
-// max_id it is given: that may be the one that it began with (rule R3).
+// finishLift carries out a recovery's lift, now that the room for it is known. Without room, or with series, it halts
+// the biz, whatever max_id it is given: that may be the one that it began with (rule R3).
 func finishLift(row, tombstone dao.Biz) dao.Biz {
-	if tombstone.Floor-tombstone.MaxID <= Room(row, tombstone.MaxID)/roomShare {
+	if !row.Series && tombstone.Floor-tombstone.MaxID <= Room(row, tombstone.MaxID)/roomShare {
 		row.MaxID = max(row.MaxID, tombstone.Floor)
 		return row
 	}

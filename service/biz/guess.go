@@ -12,7 +12,7 @@ func (l Loss) Guess(row dao.Biz, reach Reach) Remedy {
 	if row.Series || estimate > float64(Room(row, reach.Known))/2 {
 		return remedy
 	}
-	remedy.Basis, remedy.To, remedy.Ahead = ByEstimate, reach.Known+int64(estimate), l.periodAhead(row)
+	remedy.Basis, remedy.To, remedy.Ahead = ByEstimate, max(reach.Known, row.Floor)+int64(estimate), l.periodAhead(row)
 	return remedy
 }
 

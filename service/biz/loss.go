@@ -80,7 +80,7 @@ func (l Loss) Remedy(row dao.Biz, reach Reach) Remedy {
 		}
 		remedy.Basis, remedy.To, remedy.Rate = ByRate, to+int64(estimate), int64(min(rate, 1<<62))
 	case l.Span > 0:
-		remedy.Basis, remedy.To = ByEstimate, reach.Known+int64(estimate)
+		remedy.Basis, remedy.To = ByEstimate, max(reach.Known, row.Floor)+int64(estimate)
 	}
 	if remedy.Basis != Halt {
 		remedy.Ahead = l.periodAhead(row)

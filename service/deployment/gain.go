@@ -129,6 +129,10 @@ func (g *Guard) vouch(ctx context.Context, identity, oldFence string) error {
 	if roster.Header.Fence() != identity {
 		return dao.ErrRegistryChanged
 	}
+	roster.Header.LiftsWereDue, err = liftsAreDue(ctx, g.cfg.Databases[0])
+	if err != nil {
+		return err
+	}
 	roster.Header.Witness, roster.Header.GainedAt = true, oldFence
 	if err := service.Do(ctx, func(ctx context.Context) error { return g.cfg.Registry.SwapHeader(ctx, roster.Header) }); err != nil {
 		return err

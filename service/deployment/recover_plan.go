@@ -141,7 +141,7 @@ func (r *Recovery) warnings(d diagnosis, plan RecoveryPlan, floor int64) (all []
 	}
 	add(r.difference(d) != nil && !d.empty, "The backup records other settings than this configuration has, and the configuration wins. Check that it is the one that the nodes had.")
 	add(d.empty, "The database is empty. If you have a backup, restore it first. If you have an export, import it afterwards.")
-	add(r.Witness && !d.witnessed && d.countersLost() && !d.names(etcdStore), "The witness cannot vouch for these counters, since it is missing, a copy or no newer than the database, or was not on all along, or another service writes the table.")
+	add(r.Witness && !d.witnessed && d.countersLost() && !d.names(etcdStore), "The witness cannot vouch for these counters, since it is missing, a copy or no newer than the database, or was not on all along, or the backup lacks the halts of an earlier recovery, or another service writes the table.")
 	for _, power := range []string{"2^31", "2^53"} {
 		n := plan.count(func(o Outcome) bool { return o.Passes == power && !o.Deleted })
 		add(n > 0, "Bizs whose lift passes %s: %d. Check that their columns, and JavaScript for 2^53, can hold such IDs. If not, give a lower --rate that you are sure of.", power, n)

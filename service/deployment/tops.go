@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 	"github.com/idmint/idmint/service/heal"
 	"github.com/idmint/idmint/service/witness"
@@ -88,6 +89,15 @@ func changeAll(ctx context.Context, table dao.Sequences, codes []string, periods
 	ctx, cancel := context.WithTimeout(ctx, bulkTimeout)
 	defer cancel()
 	return table.ChangeAll(ctx, codes, edit, periods)
+}
+
+// liftsAreDue reports whether any row of a table awaits a lift, which the witness cannot know (rule R1).
+func liftsAreDue(ctx context.Context, table dao.Sequences) (due bool, _ error) {
+	err := service.EachBiz(ctx, table, func(row dao.Biz) error {
+		due = due || biz.LiftIsDue(row)
+		return nil
+	})
+	return due, err
 }
 
 // recordTops shows the witness every counter and output, those of tombstones too (rule S6). What an earlier witness

@@ -57,7 +57,7 @@ type tally struct {
 	tables  map[string]int64            // the highest max_id in Others
 }
 
-// TakeCensus lists every code that Main has, or that has issued anything, in byte order. It reads Main last,
+// TakeCensus lists every code that Main has, or that another store knows of, in byte order. It reads Main last,
 // so that a counter which is moving cannot seem to be behind.
 func TakeCensus(ctx context.Context, from Sources) ([]*Entry, error) {
 	t := tally{entries: map[string]*Entry{}, periods: map[string]map[string]int64{}, tables: map[string]int64{}}
@@ -71,7 +71,7 @@ func TakeCensus(ctx context.Context, from Sources) ([]*Entry, error) {
 	}
 	var all []*Entry
 	for _, code := range slices.Sorted(maps.Keys(t.entries)) {
-		if e := t.finish(code); e.Found || e.Top > 0 || e.Marks.Highest() > 0 || len(e.Periods) > 0 {
+		if e := t.finish(code); e.Found || e.Pinned != "" || e.Top > 0 || e.Marks.Highest() > 0 || len(e.Periods) > 0 {
 			all = append(all, e)
 			t.addToParent(e)
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/idmint/idmint/dao"
+	"github.com/idmint/idmint/dao/memstore"
 	"github.com/idmint/idmint/service"
 	"github.com/idmint/idmint/service/biz"
 )
@@ -94,4 +95,91 @@ func TestAnEstimateCoversTheNextPeriodWhateverTheBackupSays(t *testing.T) {
 			a.get("x", 5000)
 		})
 	}
+}
+
+// restoredAfter stops the node, and recovers from a backup of now and a snapshot of etcd that is a little newer.
+func (n *node) restoredAfter(beforeSnapshot, afterSnapshot func()) (backup *memstore.Store) {
+	backup = n.world.db.Clone()
+	beforeSnapshot()
+	snapshot := n.world.etcd.Clone()
+	afterSnapshot()
+	n.stop()
+	n.world.db.Become(backup.Clone())
+	n.world.etcd.Become(snapshot)
+	n.world.etcd.RevokeLeases()
+	n.world.recover("database", "etcd")
+	return backup
+}
+
+// witnessed is a story of a database with etcd, and one node.
+func witnessed(t *testing.T, test func(w *world, a *node)) {
+	later(t, func(w *world) {
+		w.use(w.newSite(true, true, 0))
+		test(w, w.start("a"))
+	})
+}
+
+func TestASecondRestoreErasesNoHaltOfTheFirst(t *testing.T) {
+	witnessed(t, func(w *world, a *node) {
+		fields := narrow()
+		fields.Mode = new(dao.ModeStrict)
+		a.create("x", fields)
+		backup := a.restoredAfter(func() { a.get("x", 5) }, func() { a.get("x", 50) })
+		w.db.Become(backup)
+		w.recover("database")
+		w.start("b").refuses("x", 1, service.ErrHalted)
+	})
+}
+
+func TestARecoveryCoversABizThatTheWitnessKnowsOnlyByItsOutput(t *testing.T) {
+	witnessed(t, func(w *world, a *node) {
+		create := func(n *node) {
+			n.create("user", biz.Fields{})
+			n.create("shop", biz.Fields{Series: new(true)})
+		}
+		a.restoredAfter(func() { create(a) }, func() {
+			a.get("user", 50)
+			a.get("shop:7", 50)
+		})
+		b := w.start("b")
+		create(b)
+		b.get("user", 50)
+		b.refuses("shop:7", 1, service.ErrHalted)
+	})
+}
+
+func TestASeriesThatIsAddedAgainIsNotLiftedByThat(t *testing.T) {
+	witnessed(t, func(w *world, a *node) {
+		a.create("shop", biz.Fields{Series: new(true), Mode: new(dao.ModeStrict)})
+		start := biz.Fields{MaxID: new(int64(500))}
+		a.restoredAfter(func() {
+			a.create("shop:7", start)
+			a.get("shop:7", 5)
+		}, func() { a.get("shop:7", 50) })
+		b := w.start("b")
+		b.create("shop:7", start)
+		_, err := b.Admin.Resume(context.Background(), "shop", false)
+		w.must(err)
+		b.refuses("shop:7", 1, service.ErrHalted)
+	})
+}
+
+func TestASecondEstimateCountsFromALiftThatWaits(t *testing.T) {
+	alone(t, func(w *world, a, b *node) {
+		var last int64
+		for round := range 2 {
+			backup := w.db.Dump()
+			b.create("x", inMode(dao.ModeStrict))
+			if round == 0 { // so that the biz leaves a tombstone
+				a.get("x", 1)
+			}
+			last = b.get("x", 50)
+			b.kill()
+			w.db.Restore(backup)
+			time.Sleep(waited)
+			b = w.start("b")
+		}
+		a.create("x", inMode(dao.ModeStrict))
+		is(w, "a whole estimate above the last ID", a.get("x", 1) > last+dao.DefaultMaxStep, true)
+	})
 }

@@ -392,7 +392,7 @@ func TestALostBizWithSeriesIsEstimatedToo(t *testing.T) {
 		time.Sleep(waited)
 		a.create("shop", shops)
 		time.Sleep(called)
-		a.get("shop:b", 1)
+		a.refuses("shop:b", 1, service.ErrHalted)
 	})
 }
 
