@@ -30,8 +30,9 @@ type Header struct {
 	GainedAt string `json:"gained_at,omitempty"`
 	Trust    Trust  `json:"trust,omitzero"`
 	Moved    bool   `json:"moved,omitempty"` // it was retired by a move
-	// LiftsWereDue is true if some biz awaited a lift when the witness got every top. Only the database knew that its top is too low.
-	LiftsWereDue bool `json:"lifts_were_due,omitempty"`
+	// LiftsDueAt is the identity under which the witness got every top, if some biz awaited a lift then. Only a database
+	// that records this identity knows which tops are too low.
+	LiftsDueAt string `json:"lifts_due_at,omitempty"`
 }
 
 // Fence is the text that writes compare. It equals the identity only while the registry is in use.

@@ -129,7 +129,7 @@ func (g *Guard) vouch(ctx context.Context, identity, oldFence string) error {
 	if roster.Header.Fence() != identity {
 		return dao.ErrRegistryChanged
 	}
-	roster.Header.LiftsWereDue, err = liftsAreDue(ctx, g.cfg.Databases[0])
+	roster.Header.LiftsDueAt, err = liftsDueAt(ctx, g.cfg.Databases[0], identity)
 	if err != nil {
 		return err
 	}

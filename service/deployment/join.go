@@ -162,8 +162,8 @@ func (w Wanted) compareRegistry(stored dao.Settings, header dao.Header) error {
 		return disagree("the registry %s is %s, and the deployment uses registry %s, %s", here, header.Identity, stored.Registry, describe(stored.Location))
 	case w.Witness && belongsToAnother(stored, header):
 		return w.anothersWitness(stored, header)
-	case w.witnessFileIsLost(stored, header):
-		return witnessFileLost()
+	case w.witnessFileFails(stored, header):
+		return witnessFileFailure()
 	case header.Identity == "":
 		return nil
 	}

@@ -155,7 +155,9 @@ func (m *Move) copyRegistry(ctx context.Context, s ends, next dao.Settings, entr
 	header := dao.Header{
 		Revision: s.targetHeader.Revision, Identity: next.Registry, Layout: next.Layout, Floor: s.roster.Header.Floor,
 		Store: next.Store, Witness: next.Witness,
-		LiftsWereDue: slices.ContainsFunc(entries, func(e *heal.Entry) bool { return biz.LiftIsDue(e.Row) }),
+	}
+	if slices.ContainsFunc(entries, func(e *heal.Entry) bool { return biz.LiftIsDue(e.Row) }) {
+		header.LiftsDueAt = header.Identity
 	}
 	if err := service.Do(ctx, func(ctx context.Context) error { return m.To.Registry.SwapHeader(ctx, header) }); err != nil {
 		return err

@@ -111,8 +111,8 @@ func (m *Move) readSource(ctx context.Context) (s ends, err error) {
 		return s, fmt.Errorf("the registry %s does not answer, or is not the one in use; if it is lost, run `idmint recover --stores etcd` first", describe(s.source.Location))
 	}
 	source := Wanted{Witness: s.source.Witness, Location: s.source.Location}
-	if s.source.Moved == "" && source.witnessFileIsLost(s.source, s.roster.Header) {
-		return s, witnessFileLost()
+	if s.source.Moved == "" && source.witnessFileFails(s.source, s.roster.Header) {
+		return s, witnessFileFailure()
 	}
 	return s, m.checkSource(ctx, s)
 }

@@ -16,8 +16,15 @@ func belongsToAnother(stored dao.Settings, header dao.Header) bool {
 	return header.Store != "" && header.Store != stored.Store
 }
 
-func (w Wanted) witnessFileIsLost(stored dao.Settings, header dao.Header) bool {
-	return w.Witness && !w.Location.InEtcd() && stored.Witness && stored.Registry != "" && header.Store == ""
+// lacksHalts reports whether a database is from before a recovery that left lifts due, of which the witness knows nothing (rule R1).
+func lacksHalts(stored dao.Settings, header dao.Header) bool {
+	return header.Witness && header.LiftsDueAt != "" && header.LiftsDueAt != stored.Registry
+}
+
+// witnessFileFails reports whether the embedded store has had a witness, and the file cannot vouch for it.
+func (w Wanted) witnessFileFails(stored dao.Settings, header dao.Header) bool {
+	hadOne := w.Witness && !w.Location.InEtcd() && stored.Witness && stored.Registry != ""
+	return hadOne && (header.Store == "" || lacksHalts(stored, header))
 }
 
 func (w Wanted) anothersWitness(stored dao.Settings, header dao.Header) error {

@@ -172,9 +172,7 @@ func (r *Recovery) diagnose(d diagnosis) diagnosis {
 		wasOn = header.Witness && (ours || d.stored.Registry == header.Identity)
 	}
 	intact := !d.names(etcdStore) && (header.Identity != "" || header.Store != "") && !header.Retired
-	// A backup from before the registry's identity may lack the halts that an earlier recovery left.
-	lacksHalts := header.LiftsWereDue && d.stored.Registry != header.Identity
-	d.witnessed = r.Witness && wasOn && intact && !lacksHalts && !r.Table.Foreign() && !d.stored.Table.Foreign()
+	d.witnessed = r.Witness && wasOn && intact && !lacksHalts(d.stored, header) && !r.Table.Foreign() && !d.stored.Table.Foreign()
 	return d
 }
 

@@ -59,7 +59,7 @@ func (n *NothingLost) Run(ctx context.Context) (RecoveryPlan, error) {
 
 // claimsWitnessFile is true for an embedded store whose witness must begin again, or has begun to.
 func (n *NothingLost) claimsWitnessFile(s survey) bool {
-	return n.witnessFileIsLost(s.stored, s.target.Header) || (s.stored.Adopting && n.Witness && !n.Location.InEtcd())
+	return n.witnessFileFails(s.stored, s.target.Header) || (s.stored.Adopting && n.Witness && !n.Location.InEtcd())
 }
 
 func (n *NothingLost) prepare(ctx context.Context) (s survey, named []wholeStripe, plan RecoveryPlan, err error) {
@@ -95,6 +95,9 @@ func (n *NothingLost) check(s survey) error {
 	stored := s.stored
 	if stored.Revision == 0 {
 		return errors.New("the database is empty, so it has lost everything or is not the deployment's; check the configuration, or leave out --nothing-lost")
+	}
+	if lacksHalts(stored, s.target.Header) && !stored.Adopting {
+		return errors.New("the database is from before the last recovery, so it has lost writes; leave out --nothing-lost")
 	}
 	if !n.claimsWitnessFile(s) {
 		return cmp.Or(n.compare(stored), n.checkPlaces(s))

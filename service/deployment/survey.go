@@ -68,8 +68,8 @@ func (a *Adoption) survey(ctx context.Context) (s survey, err error) {
 			return s, err
 		}
 	}
-	if a.witnessFileIsLost(s.stored, s.target.Header) && !s.stored.Adopting && !s.stored.Location.InEtcd() {
-		s.unsound[0] = witnessFileLost()
+	if a.witnessFileFails(s.stored, s.target.Header) && !s.stored.Adopting && !s.stored.Location.InEtcd() {
+		s.unsound[0] = witnessFileFailure()
 	}
 	s.old, s.past = findRegistry(ctx, s.stored, a.Registry, s.target, a.Open)
 	return a.readClocks(ctx, s)

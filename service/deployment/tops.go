@@ -91,13 +91,15 @@ func changeAll(ctx context.Context, table dao.Sequences, codes []string, periods
 	return table.ChangeAll(ctx, codes, edit, periods)
 }
 
-// liftsAreDue reports whether any row of a table awaits a lift, which the witness cannot know (rule R1).
-func liftsAreDue(ctx context.Context, table dao.Sequences) (due bool, _ error) {
+// liftsDueAt is a registry's identity if any row of the table awaits a lift, and otherwise empty.
+func liftsDueAt(ctx context.Context, table dao.Sequences, identity string) (at string, _ error) {
 	err := service.EachBiz(ctx, table, func(row dao.Biz) error {
-		due = due || biz.LiftIsDue(row)
+		if biz.LiftIsDue(row) {
+			at = identity
+		}
 		return nil
 	})
-	return due, err
+	return at, err
 }
 
 // recordTops shows the witness every counter and output, those of tombstones too (rule S6). What an earlier witness

@@ -15,8 +15,8 @@ import (
 
 // This file keeps rule V9: nodes and commands take a database as it is only if a second record, or an operator, vouches for it.
 
-func witnessFileLost() error {
-	return roll.Cures(0, "the embedded store's witness, witness.db, is missing or is a copy")
+func witnessFileFailure() error {
+	return roll.Cures(0, "the embedded store's witness, witness.db, is missing or is a copy, or idmint.db is from before a recovery that halted a biz")
 }
 
 // checkPartial refuses a database that has no settings, if nodes have counted in it. The settings come before a
@@ -75,8 +75,8 @@ func (w Wanted) Verify(ctx context.Context, stores Stores, stored dao.Settings) 
 	switch header := roster.Header; {
 	case err != nil:
 		return err
-	case w.witnessFileIsLost(stored, header):
-		return witnessFileLost()
+	case w.witnessFileFails(stored, header):
+		return witnessFileFailure()
 	case header.Witness && header.Store == stored.Store && header.GainedAt == stored.Fence: // a backup from before the witness
 		return nil
 	}

@@ -115,7 +115,7 @@ var variants = []variant{
 		repeats("TestALostBizThatIsMadeAgainWithItsFirstMaxIDIsHalted")},
 	{"R3 lifts from before an estimate count", "service/heal/roll/guess.go", "Relifts: e.HasLiftedSeries", "Relifts: false",
 		repeats("TestLiftsFromBeforeAnEstimateDoNotCountTowardsAResume")},
-	{"R3 a second restore erases the halts", "service/deployment/recover.go", "intact && !lacksHalts &&", "intact && (lacksHalts || true) &&",
+	{"R3 a second restore erases the halts", "service/deployment/pair.go", "return header.Witness && header.LiftsDueAt", "return false && header.LiftsDueAt",
 		repeats("TestASecondRestoreErasesNoHaltOfTheFirst")},
 	{"R3 a resume frees every series", "service/admin/resume.go", "if biz.WasLifted(row, parent) && ", "if ", story("TestAfterABlindRecoverySeriesAreLiftedOneByOne")},
 	{"R4 the generation is counted", "service/biz/change.go", "next.DropGeneration = in.DropToken", "next.DropGeneration = old.Generation + 1", story("TestALiftAfterARestoreEndsTheRangeInRedis")},

@@ -38,6 +38,13 @@ func (o *operator) disaster() {
 		o.startUnverified()
 	}
 	seen, exact := o.recoverFrom(names, fresh)
+	if o.chance(4) { // before anyone has lifted what that halted
+		o.count("second disaster")
+		o.spoilEstimates()
+		var exactToo bool
+		seen, exactToo = o.recoverFrom(o.harm())
+		exact = exact && exactToo
+	}
 	o.startNodes()
 	o.spoilEstimates()
 	o.resume(seen, exact)
@@ -142,19 +149,25 @@ func (o *operator) recoverFrom(names []string, fresh bool) (seen []string, exact
 	}
 	for truthful = true; err != nil; {
 		err = o.tired(run(names))
-		// The backup may record stripes that have been left since.
-		if missing := advice.FindStringSubmatch(fmt.Sprint(err)); missing != nil && strings.HasPrefix(missing[1], "stripe") && !slices.Contains(names, missing[1]) {
+		if missing := advice.FindStringSubmatch(fmt.Sprint(err)); missing != nil && o.maySeemLost(missing[1]) && !slices.Contains(names, missing[1]) {
 			names = append(names, missing[1])
 		} else {
 			o.must(err)
 		}
 	}
 	o.count("recovery")
+	o.refilled = o.refilled || slices.Contains(names, "database")
 	for _, item := range plan.Items {
 		o.count(string(item.Basis) + " biz")
 		seen = append(seen, item.Code)
 	}
 	return seen, o.wanted.Witness && !o.blind && !slices.Contains(names, "etcd") && !slices.ContainsFunc(plan.Assumptions, func(text string) bool { return strings.Contains(text, "cannot see") })
+}
+
+// maySeemLost reports whether a recovery may ask for a store that is whole. The backup may record stripes that have been
+// left since. And a row that a recovery has refilled does not show that a node gave numbers back, so an older witness is ahead of it.
+func (o *operator) maySeemLost(store string) bool {
+	return strings.HasPrefix(store, "stripe") || (store == "database" && o.refilled)
 }
 
 // resume does what the plan says: it creates the bizs that are missing, and lifts those that are halted. Before

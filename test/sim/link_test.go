@@ -63,7 +63,9 @@ func stackDepth() string {
 func call[T any](ctx context.Context, l *link, mode *atomic.Int64, name string, do func() (T, error)) (result T, err error) {
 	n := l.node
 	caller := stackDepth()
-	draw := func(purpose string, limit int64) int64 { return n.world.hash(limit, n.id, l.name, name, caller, purpose) }
+	draw := func(purpose string, limit int64) int64 {
+		return n.world.hash(limit, n.id, l.name, name, caller, purpose)
+	}
 	travel := func(leg string) error {
 		err := service.Sleep(ctx, 100*time.Microsecond+time.Duration(l.distance.Load()+draw(leg, n.world.latency.Load())))
 		if pause := time.Until(n.pausedUntil()); pause > 0 {

@@ -131,6 +131,28 @@ func TestASecondRestoreErasesNoHaltOfTheFirst(t *testing.T) {
 	})
 }
 
+func TestTheEmbeddedStoreIsUnverifiedIfABackupLacksItsHalts(t *testing.T) {
+	later(t, func(w *world) {
+		w.use(w.embeddedSite())
+		a := w.start("a")
+		a.create("x", narrow())
+		backup := w.db.Clone()
+		a.get("x", 50)
+		a.stop()
+		w.db.Become(backup.Clone())
+		w.file.Become(memstore.NewFile())
+		w.recover("database")
+
+		w.db.Become(backup)
+		b := w.start("b")
+		b.refuses("x", 1, service.ErrUnverified)
+		b.stop()
+		w.says(w.host("operator").nothingLost("database"), "leave out --nothing-lost")
+		w.recover("database")
+		w.start("c").refuses("x", 1, service.ErrHalted)
+	})
+}
+
 func TestARecoveryCoversABizThatTheWitnessKnowsOnlyByItsOutput(t *testing.T) {
 	witnessed(t, func(w *world, a *node) {
 		create := func(n *node) {

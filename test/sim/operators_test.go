@@ -25,20 +25,21 @@ func TestOperators(t *testing.T) {
 	operators.playSeeds(t, cmp.Or(*seeds, 150), 300,
 		"recovery", "exact biz", "rate biz", "estimate biz", "halt biz", "store restored", "store lost", "interruption", "half-done refusal", "series retired", "bad clock refused",
 		"recovery in parts", "order refused", "unseen node", "restore under nodes", "move", "second target refused", "adoption", "import", "clock ahead", "witness file lost",
-		"failover", "node lost with it", "nothing lost", "unverified")
+		"failover", "node lost with it", "nothing lost", "unverified", "second disaster")
 }
 
 // operator is a tired person with a deployment. Whatever the commands allow, the operator does, twice and
 // half-way, and keeps only to what a recovery's plan says that it assumes.
 type operator struct {
 	*world
-	r       *rand.Rand
-	codes   []string
-	running []*node
-	backups map[*memstore.Store][]*backup
-	floors  map[string]int64 // the numbers that the operator gave after a recovery
-	export  []biz.Row        // from some time ago
-	blind   bool             // the last disaster took the witness file, as the first plan said
+	r        *rand.Rand
+	codes    []string
+	running  []*node
+	backups  map[*memstore.Store][]*backup
+	floors   map[string]int64 // the numbers that the operator gave after a recovery
+	export   []biz.Row        // from some time ago
+	blind    bool             // the last disaster took the witness file, as the first plan said
+	refilled bool             // a recovery has written the database's counters
 	// aheadUntil is when the last window of a clock that was ahead ends. Only the database knows of it.
 	aheadUntil time.Time
 }
