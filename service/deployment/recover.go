@@ -257,7 +257,7 @@ func (r *Recovery) checkOrder(d diagnosis, entries []*heal.Entry) error {
 	behind := slices.IndexFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables })
 	forgot := slices.IndexFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables && !e.MayHaveGivenBack })
 	if forgot >= 0 && !d.countersLost() {
-		return fmt.Errorf("the database is behind the witness, for biz %q, so it was restored too; add it to --stores", entries[forgot].Row.Code)
+		return fmt.Errorf("the database is behind the witness, for biz %q, so it was restored too; add database to --stores", entries[forgot].Row.Code)
 	}
 	trust := r.reliedOn(d)
 	shown := d.notes.Trust != d.target.Header.Trust || (trust.Store == databaseStore && behind >= 0)
