@@ -30,9 +30,9 @@ type Header struct {
 	GainedAt string `json:"gained_at,omitempty"`
 	Trust    Trust  `json:"trust,omitzero"`
 	Moved    bool   `json:"moved,omitempty"` // it was retired by a move
-	// LiftsDueAt is the identity under which the witness got every top, if some biz awaited a lift then. Only a database
-	// that records this identity knows which tops are too low.
-	LiftsDueAt string `json:"lifts_due_at,omitempty"`
+	// ExactFor is empty unless the witness has missed ranges. Then it is the identity that a database must record to
+	// have the lifts and halts that made up for them.
+	ExactFor string `json:"exact_for,omitempty"`
 }
 
 // Fence is the text that writes compare. It equals the identity only while the registry is in use.

@@ -19,10 +19,7 @@ import (
 )
 
 // draft is a row that is being read.
-type draft struct {
-	biz.Row
-	rewoundFrom *int64
-}
+type draft struct{ biz.Row }
 
 type kind int
 
@@ -223,6 +220,7 @@ func columns() []column {
 		word("year_starts", func(d *draft, s string) { d.YearStarts = &s }, func(b dao.Biz) string { return b.YearStarts }),
 		number("backdate_days", func(d *draft) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
 		truth("ledger", func(d *draft, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
+		number("rewound_from", func(d *draft) **int64 { return &d.RewoundFrom }, func(b dao.Biz) int64 { return b.RewoundFrom }, 0),
 		earlierFloor(),
 		deleted(),
 		word(countCheck, func(d *draft, s string) { d.CountCheck = strings.ToLower(s) }, nil),
@@ -233,10 +231,6 @@ func columns() []column {
 			return err
 		}},
 		word("version", func(d *draft, _ string) { d.LacksPeriods = true }, nil),
-		{name: "rewound_from", kind: numeric, read: func(d *draft, text string) (err error) {
-			d.rewoundFrom, err = parseNumber(text)
-			return err
-		}},
 	}
 }
 

@@ -134,8 +134,8 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 			r.errs.Add(line, fmt.Sprintf("%s %v", c.column.asWritten, err))
 		}
 	}
-	if row.rewoundFrom != nil && row.MaxID != nil { // the biz is known to have got that far (rule S5)
-		*row.MaxID = max(*row.MaxID, *row.rewoundFrom)
+	if row.RewoundFrom != nil && row.MaxID != nil { // the biz is known to have got that far (rule S5)
+		*row.MaxID = max(*row.MaxID, *row.RewoundFrom)
 	}
 	if row.EmptyCeiling && row.CountCheck != "" && row.Period == "" && row.Parent == "" { // as an export writes no ceiling
 		row.Ceiling = new(int64(math.MaxInt64))

@@ -194,6 +194,26 @@ func TestAnExportCarriesTheHaltAndTheEarlierFloorOfASeries(t *testing.T) {
 	})
 }
 
+func TestAnExportCarriesTheHaltOfARecovery(t *testing.T) {
+	for code, fields := range map[string]biz.Fields{"e": {Pattern: new("{yyyy}{seq:4}")}, "e:a": strictSeries("")} {
+		onNode(t, func(t *testing.T, n testNode) {
+			n.create("e", fields)
+			n.nextID(code)
+			halt := biz.Recover{Remedy: biz.Remedy{Basis: biz.Halt, From: 1, To: 1}}
+			check.OK(t, n.store.ChangeAll(t.Context(), []string{"e"}, biz.Edit(halt, biz.Inputs{DropToken: 4}), nil))
+			file, fresh := n.file(false), n.copied()
+			_, _ = fresh.Admin.Update(t.Context(), "e", biz.Fields{Halted: new(false)})
+			fresh.refuses(code, service.ErrHalted)
+			_, err := fresh.Admin.LiftAtLeast(t.Context(), "e", 5000, false)
+			check.OK(t, err)
+			_, err = fresh.importFile(file)
+			check.OK(t, err)
+			fresh.update("e", biz.Fields{Halted: new(false)})
+			check.Has(t, fresh.nextID(code), "5001")
+		})
+	}
+}
+
 func TestARetiredSeriesKeepsAFloorThatEnds(t *testing.T) {
 	for pattern, want := range map[string]string{"": "1001", "{series}-{seq:4}": "a-1001", "{series}-{yyyy}-{seq:4}": "a-2000-1001"} {
 		onNode(t, func(t *testing.T, n testNode) {

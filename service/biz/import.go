@@ -12,6 +12,7 @@ type Row struct {
 	Parent       string // the file says that it is a series of this biz
 	Fields
 	EarlierFloor dao.Floor // its N holds for the periods up to its Time
+	RewoundFrom  *int64    // above 0, a loss has halted the biz where it comes from, so its count is too low
 	HasTokens    bool      // the biz has tokens where it comes from, whether or not Fields has them
 	KeyCheck     string    // stands for the opaque key that it has there
 	CountCheck   string    // stands for the MaxID, and the deployment that has exported it
@@ -92,8 +93,19 @@ func (im Import) editLive(old dao.Biz, found bool, in Inputs) (proposal, error) 
 	if im.Parent != "" && !im.LacksPeriods && im.Halted != nil && *im.Halted && !old.Halted { // a resume has left it halted, so its count is too low
 		next.Biz = haltSeries(next.Biz)
 	}
+	if err == nil && im.bringsHalt(old, exists) {
+		next.Biz = haltUnrecovered(next.Biz, *im.RewoundFrom)
+	}
 	next.drop = next.drop || im.HasPeriods
 	return next, err
+}
+
+// bringsHalt reports whether a line has the halt after a loss, and no lift here has dealt with that (rule R3).
+func (row *Row) bringsHalt(old dao.Biz, exists bool) bool {
+	if row.RewoundFrom == nil || *row.RewoundFrom <= 0 || row.Deleted || row.Parent != "" {
+		return false
+	}
+	return !exists || (old.RewoundFrom == 0 && FloorOf(old).Highest() < *row.RewoundFrom)
 }
 
 // withEarlierFloor keeps a backdated request off the numbers of a period that has no row.

@@ -45,6 +45,9 @@ func (a *Adoption) Run(ctx context.Context) error {
 	if a.Witness && s.target.Header.Witness && !s.target.Header.Retired && belongsToAnother(s.stored, s.target.Header) {
 		return a.anothersWitness(s.stored, s.target.Header)
 	}
+	if header := s.target.Header; s.old == nil && header.Store == s.stored.Store && !s.stored.Adopting && predatesWitness(s.stored, header) {
+		return olderThanWitness()
+	}
 	if a.agrees(s) {
 		a.Say("The deployment already agrees with this configuration. Nothing changed.")
 		return nil
@@ -125,6 +128,7 @@ func (a *Adoption) refusal(s survey) error {
 type rewrite struct {
 	recovering []string
 	witnessed  bool // the configured registry is known to have every top already
+	blind      bool // counters were lost, and no witness knows how far they had got
 	trust      dao.Trust
 	// counters runs once no node can write, and leaves in stripe 0 all that any store knows.
 	counters func(context.Context, survey) ([]*heal.Entry, error)

@@ -129,7 +129,7 @@ func (g *Guard) vouch(ctx context.Context, identity, oldFence string) error {
 	if roster.Header.Fence() != identity {
 		return dao.ErrRegistryChanged
 	}
-	roster.Header.LiftsDueAt, err = liftsDueAt(ctx, g.cfg.Databases[0], identity)
+	roster.Header.ExactFor, err = exactFor(ctx, roster.Header, g.cfg.Databases[0], false)
 	if err != nil {
 		return err
 	}

@@ -158,6 +158,8 @@ func (w Wanted) compareRegistry(stored dao.Settings, header dao.Header) error {
 			"or stop all nodes, and run `idmint adopt` to change to this registry, or `idmint recover --stores etcd` if the old one is lost. "+
 			"If this database is a copy, such as for staging, run `idmint clone`",
 			ErrDisagrees, here, stored.Registry, describe(stored.Location))
+	case header.Store == stored.Store && header.Identity != stored.Registry && predatesWitness(stored, header):
+		return olderThanWitness()
 	case stored.Registry != "" && header.Identity != stored.Registry:
 		return disagree("the registry %s is %s, and the deployment uses registry %s, %s", here, header.Identity, stored.Registry, describe(stored.Location))
 	case w.Witness && belongsToAnother(stored, header):

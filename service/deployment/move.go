@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/idmint/idmint/dao"
@@ -155,9 +154,6 @@ func (m *Move) copyRegistry(ctx context.Context, s ends, next dao.Settings, entr
 	header := dao.Header{
 		Revision: s.targetHeader.Revision, Identity: next.Registry, Layout: next.Layout, Floor: s.roster.Header.Floor,
 		Store: next.Store, Witness: next.Witness,
-	}
-	if slices.ContainsFunc(entries, func(e *heal.Entry) bool { return biz.LiftIsDue(e.Row) }) {
-		header.LiftsDueAt = header.Identity
 	}
 	if err := service.Do(ctx, func(ctx context.Context) error { return m.To.Registry.SwapHeader(ctx, header) }); err != nil {
 		return err

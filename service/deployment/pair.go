@@ -16,15 +16,20 @@ func belongsToAnother(stored dao.Settings, header dao.Header) bool {
 	return header.Store != "" && header.Store != stored.Store
 }
 
-// lacksHalts reports whether a database is from before a recovery that left lifts due, of which the witness knows nothing (rule R1).
-func lacksHalts(stored dao.Settings, header dao.Header) bool {
-	return header.Witness && header.LiftsDueAt != "" && header.LiftsDueAt != stored.Registry
+// predatesWitness reports whether a database may be from before a recovery that was not exact. The witness knows
+// neither the halts of that, nor the bizs that it could not see (rule R1).
+func predatesWitness(stored dao.Settings, header dao.Header) bool {
+	return header.Witness && header.ExactFor != "" && header.ExactFor != stored.Registry
+}
+
+func olderThanWitness() error {
+	return fmt.Errorf("%w: the database is a backup from before the last recovery or adoption; run `idmint recover --stores database`", ErrDisagrees)
 }
 
 // witnessFileFails reports whether the embedded store has had a witness, and the file cannot vouch for it.
 func (w Wanted) witnessFileFails(stored dao.Settings, header dao.Header) bool {
 	hadOne := w.Witness && !w.Location.InEtcd() && stored.Witness && stored.Registry != ""
-	return hadOne && (header.Store == "" || lacksHalts(stored, header))
+	return hadOne && (header.Store == "" || predatesWitness(stored, header))
 }
 
 func (w Wanted) anothersWitness(stored dao.Settings, header dao.Header) error {

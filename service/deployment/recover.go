@@ -88,7 +88,7 @@ func (r *Recovery) Run(ctx context.Context) (RecoveryPlan, error) {
 	if err != nil {
 		return plan, err
 	}
-	work := rewrite{recovering: d.named, witnessed: d.witnessed}
+	work := rewrite{recovering: d.named, witnessed: d.witnessed, blind: d.countersLost() && !d.witnessed}
 	switch {
 	case d.witnessed && d.countersLost() && r.Location.InEtcd():
 		work.trust = dao.Trust{Store: etcdStore, At: d.storeNow}
@@ -172,7 +172,7 @@ func (r *Recovery) diagnose(d diagnosis) diagnosis {
 		wasOn = header.Witness && (ours || d.stored.Registry == header.Identity)
 	}
 	intact := !d.names(etcdStore) && (header.Identity != "" || header.Store != "") && !header.Retired
-	d.witnessed = r.Witness && wasOn && intact && !lacksHalts(d.stored, header) && !r.Table.Foreign() && !d.stored.Table.Foreign()
+	d.witnessed = r.Witness && wasOn && intact && !predatesWitness(d.stored, header) && !r.Table.Foreign() && !d.stored.Table.Foreign()
 	return d
 }
 
@@ -255,7 +255,9 @@ func trustedEtcd(s survey) bool { return s.notes.Trust.Store == etcdStore }
 // only if the second store failed after the first recovery. It did, if it no longer has that recovery's record.
 func (r *Recovery) checkOrder(d diagnosis, entries []*heal.Entry) error {
 	behind := slices.IndexFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables })
-	forgot := slices.IndexFunc(entries, func(e *heal.Entry) bool { return e.AheadOfTables && !e.MayHaveGivenBack })
+	forgot := slices.IndexFunc(entries, func(e *heal.Entry) bool {
+		return (e.AheadOfTables && !e.MayHaveGivenBack) || (!e.Found && e.Pinned != "" && !r.Table.Foreign())
+	})
 	if forgot >= 0 && !d.countersLost() {
 		return fmt.Errorf("the database is behind the witness, for biz %q, so it was restored too; add database to --stores", entries[forgot].Row.Code)
 	}

@@ -56,7 +56,9 @@ func (r *Recovery) plan(d diagnosis, entries []*heal.Entry) (RecoveryPlan, map[s
 		changes[code] = e.Raise()
 		// Only stripe 0 has the periods of a pattern, and series. A row whose definition is lost shows the first by its periods.
 		striped := e.Row.Pattern == "" && !e.Row.Series && len(e.Periods) == 0 && biz.RetiredFrom(e.Row) == ""
-		if d.countersLost() && !d.witnessed && (d.names(databaseStore) || striped) {
+		// If stripe 0 is whole and lacks the row, an earlier recovery could not see this biz.
+		lost := !e.Found || d.names(databaseStore) || (d.countersLost() && striped)
+		if lost && !d.witnessed {
 			remedy := loss.Remedy(e.Row, reach)
 			outcome.Basis, outcome.After, outcome.Rate = remedy.Basis, remedy.To, remedy.Rate
 			changes[code] = biz.Recover{Remedy: remedy}
@@ -141,7 +143,8 @@ func (r *Recovery) warnings(d diagnosis, plan RecoveryPlan, floor int64) (all []
 	}
 	add(r.difference(d) != nil && !d.empty, "The backup records other settings than this configuration has, and the configuration wins. Check that it is the one that the nodes had.")
 	add(d.empty, "The database is empty. If you have a backup, restore it first. If you have an export, import it afterwards.")
-	add(r.Witness && !d.witnessed && d.countersLost() && !d.names(etcdStore), "The witness cannot vouch for these counters, since it is missing, a copy or no newer than the database, or was not on all along, or the backup lacks the halts of an earlier recovery, or another service writes the table.")
+	add(d.empty && !d.witnessed, "The counts of an export are too low, unless the nodes had stopped before it. Lift each biz above your own data before callers return.")
+	add(r.Witness && !d.witnessed && d.countersLost() && !d.names(etcdStore), "The witness cannot vouch for these counters, since it is missing, a copy or no newer than the database, or was not on all along, or the backup may be from before a recovery that was not exact, or another service writes the table.")
 	for _, power := range []string{"2^31", "2^53"} {
 		n := plan.count(func(o Outcome) bool { return o.Passes == power && !o.Deleted })
 		add(n > 0, "Bizs whose lift passes %s: %d. Check that their columns, and JavaScript for 2^53, can hold such IDs. If not, give a lower --rate that you are sure of.", power, n)

@@ -20,10 +20,10 @@ type NothingLost struct {
 	Named []string // from ParseStores
 }
 
-// wholeStripe is a named database, and its roll.
+// wholeStripe is a named database, and the tokens of the guesses whose halts are to end.
 type wholeStripe struct {
 	Database
-	roll dao.Roll
+	guesses []int64
 }
 
 // Plan says what Run would do, or why it would refuse. It writes nothing.
@@ -44,7 +44,7 @@ func (n *NothingLost) Run(ctx context.Context) (RecoveryPlan, error) {
 		return plan, err
 	}
 	for _, db := range named {
-		for _, token := range roll.Guesses(db.roll) {
+		for _, token := range db.guesses {
 			if err := roll.EndHalts(ctx, n.Databases[0], token, n.Random); err != nil {
 				return plan, err
 			}
@@ -83,7 +83,7 @@ func (n *NothingLost) prepare(ctx context.Context) (s survey, named []wholeStrip
 	}
 	return s, named, plan, service.EachBiz(ctx, n.Databases[0], func(row dao.Biz) error {
 		for _, db := range named {
-			if slices.ContainsFunc(roll.Guesses(db.roll), func(token int64) bool { return biz.EndGuess{Token: token}.Ends(row) }) {
+			if slices.ContainsFunc(db.guesses, func(token int64) bool { return biz.EndGuess{Token: token}.Ends(row) }) {
 				plan.Items = append(plan.Items, Outcome{Code: row.Code, Deleted: row.Deleted, Basis: biz.Exact, Before: row.MaxID, After: row.MaxID})
 			}
 		}
@@ -96,8 +96,8 @@ func (n *NothingLost) check(s survey) error {
 	if stored.Revision == 0 {
 		return errors.New("the database is empty, so it has lost everything or is not the deployment's; check the configuration, or leave out --nothing-lost")
 	}
-	if lacksHalts(stored, s.target.Header) && !stored.Adopting {
-		return errors.New("the database is from before the last recovery, so it has lost writes; leave out --nothing-lost")
+	if predatesWitness(stored, s.target.Header) && !stored.Adopting {
+		return errors.New("the database is from before the last recovery or adoption, so it has lost writes; leave out --nothing-lost")
 	}
 	if !n.claimsWitnessFile(s) {
 		return cmp.Or(n.compare(stored), n.checkPlaces(s))
@@ -118,7 +118,7 @@ func (n *NothingLost) readRolls(ctx context.Context) (named []wholeStripe, err e
 		if err := roll.CheckWhole(seen); err != nil {
 			return nil, err
 		}
-		named = append(named, wholeStripe{db, seen.Roll})
+		named = append(named, wholeStripe{db, roll.Guesses(seen)})
 	}
 	if len(named) < len(n.Named) {
 		return nil, fmt.Errorf("the configuration has %d further stripes, so --stores names one that it lacks", len(n.Databases)-1)

@@ -82,7 +82,7 @@ func (a *Adoption) takeOver(ctx context.Context, s survey, store string, work re
 	header = dao.Header{
 		Revision: s.target.Header.Revision, Identity: a.Random.Token(), Layout: dao.Layout(a.Layout),
 		Floor: max(s.target.Header.Floor, s.past.Header.Floor, a.blindFloor(s), a.layoutFloor(s)),
-		Store: store, Witness: work.witnessed, Trust: header.Trust, LiftsDueAt: header.LiftsDueAt,
+		Store: store, Witness: work.witnessed, Trust: header.Trust, ExactFor: header.ExactFor,
 	}
 	if err := service.Do(ctx, func(ctx context.Context) error { return a.Registry.SwapHeader(ctx, header) }); err != nil {
 		return "", err
@@ -115,7 +115,7 @@ func (a *Adoption) sealRegistry(ctx context.Context, s survey, identity, store s
 	if err != nil {
 		return err
 	}
-	roster.Header.LiftsDueAt, err = liftsDueAt(ctx, a.Databases[0], identity)
+	roster.Header.ExactFor, err = exactFor(ctx, roster.Header, a.Databases[0], work.blind)
 	if err != nil {
 		return err
 	}

@@ -91,15 +91,18 @@ func changeAll(ctx context.Context, table dao.Sequences, codes []string, periods
 	return table.ChangeAll(ctx, codes, edit, periods)
 }
 
-// liftsDueAt is a registry's identity if any row of the table awaits a lift, and otherwise empty.
-func liftsDueAt(ctx context.Context, table dao.Sequences, identity string) (at string, _ error) {
+// exactFor is a header's ExactFor once its witness has every top of a table. A row that awaits a lift shows missed ranges too.
+func exactFor(ctx context.Context, header dao.Header, table dao.Sequences, blind bool) (identity string, _ error) {
+	if blind || header.ExactFor != "" {
+		return header.Identity, nil
+	}
 	err := service.EachBiz(ctx, table, func(row dao.Biz) error {
 		if biz.LiftIsDue(row) {
-			at = identity
+			identity = header.Identity
 		}
 		return nil
 	})
-	return at, err
+	return identity, err
 }
 
 // recordTops shows the witness every counter and output, those of tombstones too (rule S6). What an earlier witness

@@ -16,7 +16,7 @@ import (
 // This file keeps rule V9: nodes and commands take a database as it is only if a second record, or an operator, vouches for it.
 
 func witnessFileFailure() error {
-	return roll.Cures(0, "the embedded store's witness, witness.db, is missing or is a copy, or idmint.db is from before a recovery that halted a biz")
+	return roll.Cures(0, "the embedded store's witness, witness.db, is missing or is a copy, or idmint.db is from before a recovery that was not exact")
 }
 
 // checkPartial refuses a database that has no settings, if nodes have counted in it. The settings come before a

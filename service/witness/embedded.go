@@ -20,10 +20,10 @@ const (
 
 // header is the part of dao.Header that is about the witness.
 type header struct {
-	Store      string `json:"store"`
-	Witness    bool   `json:"witness"`
-	GainedAt   string `json:"gained_at,omitempty"`
-	LiftsDueAt string `json:"lifts_due_at,omitempty"`
+	Store    string `json:"store"`
+	Witness  bool   `json:"witness"`
+	GainedAt string `json:"gained_at,omitempty"`
+	ExactFor string `json:"exact_for,omitempty"`
 }
 
 // window is the part of dao.Worker that IDs rest on.
@@ -64,7 +64,7 @@ func (e Embedded) Roster(ctx context.Context) (dao.Roster, error) {
 		return roster, err
 	}
 	roster.Header.Store, roster.Header.Witness, roster.Header.GainedAt = h.Store, h.Witness, h.GainedAt
-	roster.Header.LiftsDueAt = h.LiftsDueAt
+	roster.Header.ExactFor = h.ExactFor
 
 	list := func(ctx context.Context, after dao.Entry) ([]dao.Entry, error) {
 		return e.Scan(ctx, windowPrefix, strings.TrimPrefix(after.Key, windowPrefix), service.PageSize)
@@ -102,7 +102,7 @@ func (e Embedded) SwapHeader(ctx context.Context, next dao.Header) error {
 	if err := e.Registry.SwapHeader(ctx, next); err != nil {
 		return err
 	}
-	value := encode(header{next.Store, next.Witness, next.GainedAt, next.LiftsDueAt})
+	value := encode(header{next.Store, next.Witness, next.GainedAt, next.ExactFor})
 	if _, err := e.Apply(ctx, "", dao.Write{Put: []dao.Entry{{Key: headerKey, Value: value}}}); err != nil {
 		return err
 	}

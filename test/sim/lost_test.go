@@ -205,3 +205,89 @@ func TestASecondEstimateCountsFromALiftThatWaits(t *testing.T) {
 		is(w, "a whole estimate above the last ID", a.get("x", 1) > last+dao.DefaultMaxStep, true)
 	})
 }
+
+func TestNoBackupFromBeforeABlindRecoveryPassesForExact(t *testing.T) {
+	witnessed(t, func(w *world, a *node) {
+		var newer *memstore.Store
+		a.restoredAfter(func() {}, func() {
+			a.create("x", inMode(dao.ModeStrict))
+			newer = w.db.Clone()
+			a.get("x", 50)
+		})
+		w.db.Become(newer)
+		w.says(w.launch("refused").refused(), "idmint recover --stores database")
+		adoption := w.host("operator").adoption()
+		w.says(adoption.Run(context.Background()), "idmint recover --stores database")
+		w.recover("database")
+		w.start("b").get("x", 50)
+	})
+}
+
+func TestASnapshotOfEtcdShowsABizThatAnEarlierRecoveryMissed(t *testing.T) {
+	witnessed(t, func(w *world, a *node) {
+		var snapshot *memstore.Store
+		a.restoredAfter(func() {}, func() {
+			a.create("x", biz.Fields{})
+			snapshot = w.etcd.Clone()
+		})
+		w.etcd.Become(snapshot)
+		w.etcd.RevokeLeases()
+		w.refusesRecovery("add database to --stores", "etcd")
+	})
+}
+
+func TestABizThatAnEarlierRecoveryMissedIsNeverExact(t *testing.T) {
+	later(t, func(w *world) {
+		w.use(w.newSite(true, true, 1))
+		w.unordered["x"] = true
+		a := w.start("a")
+		var snapshot *memstore.Store
+		a.restoredAfter(func() {}, func() {
+			a.create("x", dailyOf("6"))
+			a.get("x", 1)
+			snapshot = w.etcd.Clone()
+			a.get("x", 5000)
+		})
+		w.etcd.Become(snapshot)
+		w.etcd.RevokeLeases()
+		w.recover("etcd", "stripe1")
+		b := w.start("b")
+		b.create("x", dailyOf("6"))
+		b.refuses("x", 1, service.ErrHalted)
+	})
+}
+
+func TestTheWordThatAMoveLostNothingEndsNoEarlierHalt(t *testing.T) {
+	alone(t, func(w *world, a, b *node) {
+		a.create("x", narrow())
+		b.kill()
+		w.db.FailOver(w.db.Clone())
+		time.Sleep(waited)
+		a.stop()
+		w.db.FailOver(w.db.Clone())
+		for range 2 {
+			w.must(w.host("operator").nothingLost("database"))
+		}
+		c := w.start("c")
+		time.Sleep(called)
+		c.refuses("x", 1, service.ErrHalted)
+	})
+}
+
+func TestARestoreOfStripeZeroErasesNoHaltForAnotherStripe(t *testing.T) {
+	later(t, func(w *world) {
+		w.use(w.newSite(false, false, 1))
+		a, b := w.start("a"), w.start("b")
+		a.create("x", narrow())
+		older := w.stripes[0].Clone()
+		b.stop()
+		time.Sleep(called)
+		backup := w.db.Clone()
+		w.stripes[0].FailOver(older)
+		time.Sleep(waited)
+		a.refuses("x", 1, service.ErrHalted)
+		w.db.FailOver(backup)
+		time.Sleep(waited)
+		a.refuses("x", 1, service.ErrHalted)
+	})
+}

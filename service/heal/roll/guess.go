@@ -222,6 +222,20 @@ func (m *member) mirror(ctx context.Context, rows map[string]dao.Biz) error {
 	return m.db.ChangeAll(ctx, halted, biz.Edit(biz.StripeHalt{Halted: true}, biz.Inputs{}), nil)
 }
 
+// noteStripeHalts sees to it that a restore of stripe 0 cannot erase the halts of a guess about another stripe. No process
+// remembers a halt, so it counts as having forgotten every biz.
+func (m *member) noteStripeHalts(seen dao.Sighting) {
+	if g := seen.Roll.Guess; m.stripe > 0 && g != nil && g.Halted > 0 && g.Token != m.guess {
+		m.guess = g.Token
+		m.stripeHalts.Store(true)
+	}
+	if m.stripe == 0 && m.stripeHalts.Swap(false) {
+		m.gate.mu.Lock()
+		defer m.gate.mu.Unlock()
+		m.gate.forgotten[everyBiz] = m.nextRevision(seen)
+	}
+}
+
 // EndHalts resumes the bizs that a guess has halted, and that nobody has lifted since.
 func EndHalts(ctx context.Context, table dao.Sequences, token int64, random service.Random) error {
 	change := biz.EndGuess{Token: token}

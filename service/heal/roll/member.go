@@ -34,6 +34,7 @@ type member struct {
 	answered string    // the term in which the database last got all that it remembers
 	findings findings  // of its answers, until a call closes
 	silence  silence
+	guess    int64 // the token of the last guess that it has seen
 }
 
 func newMember(r *Roll, id string, stripe int) *member {
@@ -97,6 +98,7 @@ func (m *member) step(ctx context.Context) (wrote bool, err error) {
 		m.known = seen.Roll
 	}
 	m.report(seen)
+	m.noteStripeHalts(seen)
 	me := find(roll, m.id)
 	switch {
 	case roll.Call == nil && roll.Revision != 0 && seen.Life.Is(roll.Life) && !lost && !m.gate.hasProof():

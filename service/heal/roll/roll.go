@@ -16,6 +16,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -66,6 +67,8 @@ type Roll struct {
 	cfg     Config
 	members []*member
 	lost    *heal.LostBizs
+	// stripeHalts is set when a guess about another stripe has written halts into stripe 0, until stripe 0's member has noted that.
+	stripeHalts atomic.Bool
 
 	mu       sync.Mutex
 	problems map[alarm.Kind][]error // by stripe

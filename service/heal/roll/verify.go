@@ -64,7 +64,12 @@ func Unsound(stripe int, seen dao.Sighting) error {
 }
 
 // Guesses lists the tokens of a roll's guesses that rest on no proof of a loss, whether they were carried out or only begun.
-func Guesses(roll dao.Roll) (tokens []int64) {
+// An unverified database has none: an operator's word is then about its move, and not about an earlier failover.
+func Guesses(seen dao.Sighting) (tokens []int64) {
+	if IsUnverified(seen) {
+		return nil
+	}
+	roll := seen.Roll
 	if roll.Guess != nil && !roll.Guess.Proved {
 		tokens = append(slices.Clone(roll.Guess.Earlier), roll.Guess.Token)
 	}
