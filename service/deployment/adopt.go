@@ -46,7 +46,7 @@ func (a *Adoption) Run(ctx context.Context) error {
 		return a.anothersWitness(s.stored, s.target.Header)
 	}
 	if header := s.target.Header; s.old == nil && header.Store == s.stored.Store && !s.stored.Adopting && predatesWitness(s.stored, header) {
-		return olderThanWitness()
+		return fromDifferentTimes()
 	}
 	if a.agrees(s) {
 		a.Say("The deployment already agrees with this configuration. Nothing changed.")

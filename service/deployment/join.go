@@ -159,7 +159,7 @@ func (w Wanted) compareRegistry(stored dao.Settings, header dao.Header) error {
 			"If this database is a copy, such as for staging, run `idmint clone`",
 			ErrDisagrees, here, stored.Registry, describe(stored.Location))
 	case header.Store == stored.Store && header.Identity != stored.Registry && predatesWitness(stored, header):
-		return olderThanWitness()
+		return fromDifferentTimes()
 	case stored.Registry != "" && header.Identity != stored.Registry:
 		return disagree("the registry %s is %s, and the deployment uses registry %s, %s", here, header.Identity, stored.Registry, describe(stored.Location))
 	case w.Witness && belongsToAnother(stored, header):

@@ -155,6 +155,11 @@ func (m *Move) copyRegistry(ctx context.Context, s ends, next dao.Settings, entr
 		Revision: s.targetHeader.Revision, Identity: next.Registry, Layout: next.Layout, Floor: s.roster.Header.Floor,
 		Store: next.Store, Witness: next.Witness,
 	}
+	var err error
+	header.ExactFor, err = exactFor(ctx, header, m.To.Databases[0], s.roster.Header.ExactFor != "")
+	if err != nil {
+		return err
+	}
 	if err := service.Do(ctx, func(ctx context.Context) error { return m.To.Registry.SwapHeader(ctx, header) }); err != nil {
 		return err
 	}

@@ -22,8 +22,9 @@ func predatesWitness(stored dao.Settings, header dao.Header) bool {
 	return header.Witness && header.ExactFor != "" && header.ExactFor != stored.Registry
 }
 
-func olderThanWitness() error {
-	return fmt.Errorf("%w: the database is a backup from before the last recovery or adoption; run `idmint recover --stores database`", ErrDisagrees)
+func fromDifferentTimes() error {
+	return fmt.Errorf("%w: the database and its witness are from different times. After a restore, leave out any --nothing-lost, "+
+		"and run `idmint recover --stores database`; name etcd if that was restored", ErrDisagrees)
 }
 
 // witnessFileFails reports whether the embedded store has had a witness, and the file cannot vouch for it.

@@ -97,7 +97,7 @@ func (n *NothingLost) check(s survey) error {
 		return errors.New("the database is empty, so it has lost everything or is not the deployment's; check the configuration, or leave out --nothing-lost")
 	}
 	if predatesWitness(stored, s.target.Header) && !stored.Adopting {
-		return errors.New("the database is from before the last recovery or adoption, so it has lost writes; leave out --nothing-lost")
+		return fromDifferentTimes()
 	}
 	if !n.claimsWitnessFile(s) {
 		return cmp.Or(n.compare(stored), n.checkPlaces(s))

@@ -11,7 +11,7 @@ import (
 	"github.com/idmint/idmint/service/biz"
 )
 
-// In these stories an operator repeats, to the letter, the admin changes that a restore has lost.
+// In these stories a second fault comes before the first is cured, or an operator repeats a lost admin change to the letter.
 
 func TestALostBizThatIsMadeAgainWithItsFirstMaxIDIsHalted(t *testing.T) {
 	for _, fields := range []biz.Fields{narrow(), dailyOf("6"), {Series: new(true), Pattern: new("{series}{seq:6}")}} {
@@ -131,6 +131,22 @@ func TestASecondRestoreErasesNoHaltOfTheFirst(t *testing.T) {
 	})
 }
 
+func TestTheHaltsOfARecoveryOutlastAMoveAndThenALoss(t *testing.T) {
+	witnessed(t, func(w *world, a *node) {
+		a.create("x", narrow())
+		a.restoredAfter(func() {}, func() { a.get("x", 50) })
+		target := w.newSite(true, true, 0)
+		_, err := w.host("operator").move(target)
+		w.must(err)
+		w.use(target)
+		w.db.Become(memstore.New())
+		w.recover("database")
+		b := w.start("b")
+		b.create("x", narrow())
+		b.refuses("x", 1, service.ErrHalted)
+	})
+}
+
 func TestTheEmbeddedStoreIsUnverifiedIfABackupLacksItsHalts(t *testing.T) {
 	later(t, func(w *world) {
 		w.use(w.embeddedSite())
@@ -147,7 +163,7 @@ func TestTheEmbeddedStoreIsUnverifiedIfABackupLacksItsHalts(t *testing.T) {
 		b := w.start("b")
 		b.refuses("x", 1, service.ErrUnverified)
 		b.stop()
-		w.says(w.host("operator").nothingLost("database"), "leave out --nothing-lost")
+		w.says(w.host("operator").nothingLost("database"), "leave out any --nothing-lost")
 		w.recover("database")
 		w.start("c").refuses("x", 1, service.ErrHalted)
 	})
