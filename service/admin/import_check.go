@@ -74,6 +74,10 @@ func (im *importer) checkLine(ctx context.Context, code string, s stored) (err e
 		row = new(*row)
 		row.MaxID = nil
 	}
+	if row.RewoundFrom != nil && e.exists() && im.isOwn(code, im.rows[code]) { // the row itself says whether that halt has ended
+		row = new(*row)
+		row.RewoundFrom = nil
+	}
 	e.periods, err = im.periodLifts(ctx, e, biz.AsSeries(old, s.rows))
 	if err != nil {
 		return err

@@ -210,6 +210,14 @@ func TestAnExportCarriesTheHaltOfARecovery(t *testing.T) {
 			check.OK(t, err)
 			fresh.update("e", biz.Fields{Halted: new(false)})
 			check.Has(t, fresh.nextID(code), "5001")
+
+			if fields.Series != nil { // whose resume leaves no floor
+				_, err = n.Admin.Resume(t.Context(), "e", false)
+				check.OK(t, err)
+				_, err = n.importFile(file)
+				check.OK(t, err)
+				n.update("e", biz.Fields{Halted: new(false)})
+			}
 		})
 	}
 }

@@ -124,7 +124,6 @@ func (n *node) export() (rows []biz.Row, err error) {
 			fields.OpaqueDigits, fields.OpaqueKey = &row.OpaqueDigits, &row.OpaqueKey
 		}
 		line := biz.Row{Code: row.Code, Parent: row.Parent, Fields: fields, Deleted: row.Deleted, Lost: biz.UnknownOutput(row) && row.Parent == ""}
-		line.RewoundFrom = &row.RewoundFrom
 		if row.Pattern != "" && row.Floor > row.MaxID {
 			line.EarlierFloor = dao.Floor{N: row.Floor, Time: row.FloorTime}
 		}
