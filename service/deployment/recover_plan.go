@@ -54,11 +54,7 @@ func (r *Recovery) plan(d diagnosis, entries []*heal.Entry) (RecoveryPlan, map[s
 		}
 		outcome := Outcome{Code: code, Deleted: e.Row.Deleted, Basis: biz.Exact, Before: reach.Own, After: reach.Known}
 		changes[code] = e.Raise()
-		// Only stripe 0 has the periods of a pattern, and series. A row whose definition is lost shows the first by its periods.
-		striped := e.Row.Pattern == "" && !e.Row.Series && len(e.Periods) == 0 && biz.RetiredFrom(e.Row) == ""
-		// If stripe 0 is whole and lacks the row, an earlier recovery could not see this biz.
-		lost := !e.Found || d.names(databaseStore) || (d.countersLost() && striped)
-		if lost && !d.witnessed {
+		if !d.isExact(e) {
 			remedy := loss.Remedy(e.Row, reach)
 			outcome.Basis, outcome.After, outcome.Rate = remedy.Basis, remedy.To, remedy.Rate
 			changes[code] = biz.Recover{Remedy: remedy}
@@ -82,6 +78,20 @@ func (r *Recovery) plan(d diagnosis, entries []*heal.Entry) (RecoveryPlan, map[s
 	plan.Assumptions = r.assumptions(d, plan)
 	plan.Warnings = append(plan.Warnings, r.warnings(d, plan, floor)...)
 	return plan, changes, nil
+}
+
+// isExact reports whether the stores know how far a biz has counted. An old backup may show one that an earlier recovery
+// could not see, which stripe 0 then lacks, and the witness too.
+func (d diagnosis) isExact(e *heal.Entry) bool {
+	if d.witnessed {
+		return e.Found || e.Pinned != "" || !e.InOthers
+	}
+	if !e.Found || d.names(databaseStore) {
+		return false
+	}
+	// Only stripe 0 has the periods of a pattern, and series. A row whose definition is lost shows the first by its periods.
+	striped := e.Row.Pattern == "" && !e.Row.Series && len(e.Periods) == 0 && biz.RetiredFrom(e.Row) == ""
+	return !d.countersLost() || !striped
 }
 
 // seriesWarnings goes by the witness's hashes too, since the database may have lost the biz.

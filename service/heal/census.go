@@ -22,11 +22,12 @@ type Sources struct {
 
 // Entry is all that is known of one code.
 type Entry struct {
-	Row    dao.Biz // as Main has it; if it has none, the tombstone that it would get
-	Found  bool
-	Top    int64         // the highest max_id in any store
-	Pinned string        // a witness's hash of the output
-	Marks  witness.Marks // of all witnesses
+	Row      dao.Biz // as Main has it; if it has none, the tombstone that it would get
+	Found    bool
+	InOthers bool          // another table has a row of it
+	Top      int64         // the highest max_id in any store
+	Pinned   string        // a witness's hash of the output
+	Marks    witness.Marks // of all witnesses
 	// Periods has the highest count of each period in any store. Behind has those that are lower in Main.
 	Periods, Behind []dao.Counter
 	// AheadOfTables is true if a witness knows of more than the tables do, so that one was restored.
@@ -136,7 +137,8 @@ func (t tally) readWitness(ctx context.Context, w *witness.Witness) error {
 func (t tally) readTables(ctx context.Context, from Sources) error {
 	for _, table := range from.Others {
 		err := service.EachBiz(ctx, table, func(row dao.Biz) error {
-			t.entry(row.Code).MayHaveGivenBack = true
+			e := t.entry(row.Code)
+			e.InOthers, e.MayHaveGivenBack = true, true
 			t.tables[row.Code] = max(t.tables[row.Code], row.MaxID)
 			return nil
 		})

@@ -127,7 +127,7 @@ var variants = []variant{
 	{"R6 a biz takes the code of a series", "service/biz/create.go", `case c.Within != "" && `, "case false && ", byTest("./service/admin", "TestNoNewBizTakesACodeForASeries")},
 	{"R6 a biz with no top is passed over", "service/heal/census.go", `e.Found || e.Pinned != "" ||`, "e.Found ||",
 		repeats("TestARecoveryCoversABizThatTheWitnessKnowsOnlyByItsOutput")},
-	{"R6 a biz that a recovery missed is exact", "service/deployment/recover_plan.go", "lost := !e.Found || ", "lost := ", repeats("TestABizThatAnEarlierRecoveryMissedIsNeverExact")},
+	{"R6 a biz that a recovery missed is exact", "service/deployment/recover_plan.go", "if !e.Found || d.names(", "if d.names(", repeats("TestABizThatAnEarlierRecoveryMissedIsNeverExact")},
 	{"R6 a tombstone overrules a given max_id", "service/biz/create.go", "in.liftPeriod(row, given, ", "in.liftPeriod(row, min(given, max(given-row.MaxID, 0)*given), ",
 		story("TestAMaxIDAtCreationHoldsForThePresentPeriod")},
 	{"R7 a stripe ignores its halt", "service/counter/read.go", "own, view := among(rows, f.key.Code), c.biz.View()", "own, view := among(rows, f.key.Code), c.biz.View(); own.Halted = false",

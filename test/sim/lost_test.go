@@ -98,7 +98,7 @@ func TestAnEstimateCoversTheNextPeriodWhateverTheBackupSays(t *testing.T) {
 }
 
 // restoredAfter stops the node, and recovers from a backup of now and a snapshot of etcd that is a little newer.
-func (n *node) restoredAfter(beforeSnapshot, afterSnapshot func()) (backup *memstore.Store) {
+func (n *node) restoredAfter(beforeSnapshot, afterSnapshot func(), stripes ...string) (backup *memstore.Store) {
 	backup = n.world.db.Clone()
 	beforeSnapshot()
 	snapshot := n.world.etcd.Clone()
@@ -107,7 +107,7 @@ func (n *node) restoredAfter(beforeSnapshot, afterSnapshot func()) (backup *mems
 	n.world.db.Become(backup.Clone())
 	n.world.etcd.Become(snapshot)
 	n.world.etcd.RevokeLeases()
-	n.world.recover("database", "etcd")
+	n.world.recover(append(stripes, "database", "etcd")...)
 	return backup
 }
 
@@ -271,6 +271,34 @@ func TestABizThatAnEarlierRecoveryMissedIsNeverExact(t *testing.T) {
 		b.create("x", dailyOf("6"))
 		b.refuses("x", 1, service.ErrHalted)
 	})
+}
+
+func TestABizThatOnlyAStripesBackupKnowsIsNeverExact(t *testing.T) {
+	later(t, func(w *world) {
+		w.use(w.newSite(true, true, 1))
+		a := w.start("a")
+		var older *memstore.Store
+		a.restoredAfter(func() {}, func() {
+			a.create("x", fixed(10))
+			for w.stripeLacks("x") {
+				a.get("x", 10)
+			}
+			older = w.stripes[0].Clone()
+			a.get("x", 500)
+			w.stripes[0].Become(memstore.New())
+		}, "stripe1")
+		w.stripes[0].Become(older)
+		w.recover("stripe1")
+		b := w.start("b")
+		b.create("x", fixed(10))
+		b.get("x", 500)
+	})
+}
+
+func (w *world) stripeLacks(code string) bool {
+	rows, err := w.stripes[0].Bizs(context.Background(), code)
+	w.must(err)
+	return len(rows) == 0 || rows[0].MaxID == 0
 }
 
 func TestTheWordThatAMoveLostNothingEndsNoEarlierHalt(t *testing.T) {
