@@ -294,6 +294,10 @@ func (n *node) isUnverified() {
 	cures := []string{"idmint recover --stores database", "--nothing-lost", "idmint clone"}
 	says(t, n.until(order, 1, 503, "unverified").Body, cures...)
 	n.until(flakes, 1, 503, "unverified")
+	testbed.Eventually(t, "the end of the start", func() error {
+		answer := n.Get("/readyz")
+		return expect(!strings.Contains(answer.Body, "is starting") && strings.Contains(n.Log(), "idmint clone"), "%s", answer)
+	})
 	says(t, n.Expect(503, "GET", "/readyz", "").Body, cures...)
 	n.awaitAlarm("unverified")
 	says(t, n.Log(), cures...)

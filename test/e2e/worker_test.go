@@ -63,7 +63,7 @@ func TestWithNoFreeWorkerIDSegmentsStillWork(t *testing.T) {
 		b.draw(order, 1)
 		must(t, b.Get("/readyz").Is(503, "not_ready")) // it has never served snowflake IDs
 		must(t, b.Get("/readyz/snowflake").Is(503, "not_ready"))
-		must(t, b.Get("/readyz/segment").Is(200, ""))
+		b.Until("/readyz/segment", 200, "")
 		a.Kill()
 		b.until(flakes, 1000, 200, "")
 	}, append([]string{"snowflake.datacenter=3", "snowflake.workers=97"}, brisk...)...)
