@@ -130,7 +130,8 @@ func (r *Recovery) assumptions(d diagnosis, plan RecoveryPlan) []string {
 	mainLost := d.names(databaseStore)
 	add(!d.countersLost(), "The database has every reservation. If it was ever restored and not recovered, add it to --stores.")
 	add(d.witnessed && d.countersLost(), "The witness has every reservation and every lift.")
-	add(plan.Count(biz.ByRate) > 0, "No biz reserved numbers faster than the rate shown for it (--rate). Nodes can reserve up to 33 times what they issue.")
+	add(plan.Count(biz.ByRate) > 0, "No biz reserved numbers faster than the rate shown for it (--rate). Nodes can reserve up to 33 times what they issue. "+
+		"No earlier recovery showed a higher rate, as one with more stripes does; if one did, give that rate.")
 	add(plan.Count(biz.ByEstimate) > 0, "For an estimate: %d nodes (--nodes) served for at most %s after the backup (--lost), each reserved max_step numbers, or a million if that is more, once in segment.cover, "+
 		"and this backup has not been recovered before.", r.Loss.Nodes, time.Duration(r.Loss.Span*float64(time.Second)))
 	add(mainLost && d.witnessed, "You will repeat the other admin changes that came after the backup.")
