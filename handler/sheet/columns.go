@@ -18,9 +18,6 @@ import (
 	"github.com/idmint/idmint/service/biz"
 )
 
-// draft is a row that is being read.
-type draft struct{ biz.Row }
-
 type kind int
 
 const (
@@ -35,15 +32,15 @@ type column struct {
 	asWritten string   // its name in the file that is being read
 	also      []string // its names in the tables of Leaf and Tinyid
 	kind      kind
-	read      func(*draft, string) error
+	read      func(*biz.Row, string) error
 	write     func(dao.Biz) string // nil unless it is exported; an empty text is left out
 	secret    bool
 }
 
-func number(name string, field func(*draft) **int64, write func(dao.Biz) int64, unless int64, also ...string) column {
+func number(name string, field func(*biz.Row) **int64, write func(dao.Biz) int64, unless int64, also ...string) column {
 	return column{
 		name: name, also: also, kind: numeric,
-		read: func(d *draft, text string) (err error) {
+		read: func(d *biz.Row, text string) (err error) {
 			*field(d), err = parseNumber(text)
 			return err
 		},
@@ -56,8 +53,8 @@ func number(name string, field func(*draft) **int64, write func(dao.Biz) int64, 
 	}
 }
 
-func word(name string, set func(*draft, string), write func(dao.Biz) string, also ...string) column {
-	return column{name: name, also: also, write: write, read: func(d *draft, text string) error {
+func word(name string, set func(*biz.Row, string), write func(dao.Biz) string, also ...string) column {
+	return column{name: name, also: also, write: write, read: func(d *biz.Row, text string) error {
 		text = strings.TrimSpace(text)
 		if text != "" {
 			set(d, text)
@@ -66,8 +63,8 @@ func word(name string, set func(*draft, string), write func(dao.Biz) string, als
 	}}
 }
 
-func truth(name string, set func(*draft, bool), write func(dao.Biz) bool) column {
-	c := column{name: name, kind: logical, read: func(d *draft, text string) error {
+func truth(name string, set func(*biz.Row, bool), write func(dao.Biz) bool) column {
+	c := column{name: name, kind: logical, read: func(d *biz.Row, text string) error {
 		value, err := parseTruth(text)
 		if value != nil {
 			set(d, *value)
@@ -81,9 +78,9 @@ func truth(name string, set func(*draft, bool), write func(dao.Biz) bool) column
 }
 
 // count is a small number, for which 0 means none.
-func count(name string, set func(*draft, int), write func(dao.Biz) int) column {
+func count(name string, set func(*biz.Row, int), write func(dao.Biz) int) column {
 	c := number(name, nil, func(b dao.Biz) int64 { return int64(write(b)) }, 0)
-	c.read = func(d *draft, text string) error {
+	c.read = func(d *biz.Row, text string) error {
 		n, err := parseNumber(text)
 		if n != nil && *n != 0 {
 			set(d, int(min(*n, math.MaxInt32)))
@@ -96,7 +93,7 @@ func count(name string, set func(*draft, int), write func(dao.Biz) int) column {
 // ceiling is empty in an export for a biz that has none. Any file may say none.
 func ceiling() column {
 	c := number("ceiling", nil, func(b dao.Biz) int64 { return b.Ceiling }, math.MaxInt64)
-	c.read = func(d *draft, text string) (err error) {
+	c.read = func(d *biz.Row, text string) (err error) {
 		if strings.EqualFold(strings.TrimSpace(text), "none") {
 			d.Ceiling = new(int64(math.MaxInt64))
 			return nil
@@ -116,7 +113,7 @@ func earlierFloor() column {
 		}
 		return fmt.Sprintf("%d@%s", b.Floor, time.UnixMilli(b.FloorTime).UTC().Format(time.RFC3339Nano))
 	}
-	return column{name: "earlier_floor", write: write, read: func(d *draft, text string) error {
+	return column{name: "earlier_floor", write: write, read: func(d *biz.Row, text string) error {
 		if strings.TrimSpace(text) == "" {
 			return nil
 		}
@@ -133,7 +130,7 @@ func earlierFloor() column {
 
 // deleted is empty for a live row.
 func deleted() column {
-	c := truth("deleted", func(d *draft, v bool) { d.Deleted = v }, nil)
+	c := truth("deleted", func(d *biz.Row, v bool) { d.Deleted = v }, nil)
 	c.write = func(b dao.Biz) string {
 		if !b.Deleted {
 			return ""
@@ -146,7 +143,7 @@ func deleted() column {
 // tokenHashes refuses a cell of separators alone, which would open the biz.
 func tokenHashes() column {
 	write := func(b dao.Biz) string { return strings.Join(b.TokenHashes(), " ") }
-	return column{name: "token_hashes", secret: true, write: write, read: func(d *draft, text string) error {
+	return column{name: "token_hashes", secret: true, write: write, read: func(d *biz.Row, text string) error {
 		hashes := strings.Fields(strings.ReplaceAll(text, ",", " "))
 		switch {
 		case len(hashes) > 0:
@@ -167,35 +164,35 @@ func secret(c column) column {
 func columns() []column {
 	const never = math.MinInt64
 	return []column{
-		word("biz_code", func(d *draft, s string) { d.Code = s }, func(b dao.Biz) string { return b.Code }, "biz_tag", "biz_type"),
-		number("max_id", func(d *draft) **int64 { return &d.MaxID }, func(b dao.Biz) int64 { return max(b.MaxID, 0) }, never),
-		number("step", func(d *draft) **int64 { return &d.Step }, func(b dao.Biz) int64 { return b.Step }, never),
-		number("max_step", func(d *draft) **int64 { return &d.MaxStep }, func(b dao.Biz) int64 { return b.MaxStep }, never),
+		word("biz_code", func(d *biz.Row, s string) { d.Code = s }, func(b dao.Biz) string { return b.Code }, "biz_tag", "biz_type"),
+		number("max_id", func(d *biz.Row) **int64 { return &d.MaxID }, func(b dao.Biz) int64 { return max(b.MaxID, 0) }, never),
+		number("step", func(d *biz.Row) **int64 { return &d.Step }, func(b dao.Biz) int64 { return b.Step }, never),
+		number("max_step", func(d *biz.Row) **int64 { return &d.MaxStep }, func(b dao.Biz) int64 { return b.MaxStep }, never),
 		ceiling(),
-		{name: "description", write: func(b dao.Biz) string { return b.Description }, read: func(d *draft, text string) error {
+		{name: "description", write: func(b dao.Biz) string { return b.Description }, read: func(d *biz.Row, text string) error {
 			d.Description = &text
 			return nil
 		}},
-		word("mode", func(d *draft, s string) { d.Mode = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.Mode }),
-		truth("halted", func(d *draft, v bool) { d.Halted = &v }, func(b dao.Biz) bool { return b.Halted }),
-		truth("preload", func(d *draft, v bool) { d.Preload = &v }, func(b dao.Biz) bool { return b.Preload }),
-		number("max_count", func(d *draft) **int64 { return &d.MaxCount }, func(b dao.Biz) int64 { return b.MaxCount }, never),
-		word("pattern", func(d *draft, s string) { d.Pattern = &s }, func(b dao.Biz) string { return b.Pattern }),
-		word("timezone", func(d *draft, s string) { d.Timezone = &s }, func(b dao.Biz) string { return b.Timezone }),
-		word("period", func(d *draft, s string) { d.Period = strings.TrimPrefix(s, guard) }, func(b dao.Biz) string { return b.Period }),
-		count("opaque_digits", func(d *draft, n int) { d.OpaqueDigits = &n }, func(b dao.Biz) int { return b.OpaqueDigits }),
-		number("stride", func(d *draft) **int64 { return &d.Stride }, func(b dao.Biz) int64 { return b.Stride }, 0, "delta"),
-		number("residue", func(d *draft) **int64 { return &d.Residue }, func(b dao.Biz) int64 {
+		word("mode", func(d *biz.Row, s string) { d.Mode = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.Mode }),
+		truth("halted", func(d *biz.Row, v bool) { d.Halted = &v }, func(b dao.Biz) bool { return b.Halted }),
+		truth("preload", func(d *biz.Row, v bool) { d.Preload = &v }, func(b dao.Biz) bool { return b.Preload }),
+		number("max_count", func(d *biz.Row) **int64 { return &d.MaxCount }, func(b dao.Biz) int64 { return b.MaxCount }, never),
+		word("pattern", func(d *biz.Row, s string) { d.Pattern = &s }, func(b dao.Biz) string { return b.Pattern }),
+		word("timezone", func(d *biz.Row, s string) { d.Timezone = &s }, func(b dao.Biz) string { return b.Timezone }),
+		word("period", func(d *biz.Row, s string) { d.Period = strings.TrimPrefix(s, guard) }, func(b dao.Biz) string { return b.Period }),
+		count("opaque_digits", func(d *biz.Row, n int) { d.OpaqueDigits = &n }, func(b dao.Biz) int { return b.OpaqueDigits }),
+		number("stride", func(d *biz.Row) **int64 { return &d.Stride }, func(b dao.Biz) int64 { return b.Stride }, 0, "delta"),
+		number("residue", func(d *biz.Row) **int64 { return &d.Residue }, func(b dao.Biz) int64 {
 			if b.Stride <= 1 {
 				return never
 			}
 			return b.Residue
 		}, never, "remainder"),
-		count("token_count", func(d *draft, _ int) { d.HasTokens = true }, func(b dao.Biz) int { return len(b.TokenHashes()) }),
-		word("key_check", func(d *draft, s string) { d.KeyCheck = strings.ToLower(s) }, func(b dao.Biz) string { return biz.KeyCheck(b.Output) }),
-		secret(word("opaque_key", func(d *draft, s string) { d.OpaqueKey = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueKey })),
+		count("token_count", func(d *biz.Row, _ int) { d.HasTokens = true }, func(b dao.Biz) int { return len(b.TokenHashes()) }),
+		word("key_check", func(d *biz.Row, s string) { d.KeyCheck = strings.ToLower(s) }, func(b dao.Biz) string { return biz.KeyCheck(b.Output) }),
+		secret(word("opaque_key", func(d *biz.Row, s string) { d.OpaqueKey = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueKey })),
 		tokenHashes(),
-		{name: "tokens", read: func(d *draft, text string) error {
+		{name: "tokens", read: func(d *biz.Row, text string) error {
 			if strings.Contains(text, ",") {
 				return errors.New("has a comma; put spaces between tokens")
 			}
@@ -204,33 +201,33 @@ func columns() []column {
 			}
 			return nil
 		}},
-		truth("auto_step", func(d *draft, v bool) { d.AutoStep = &v }, func(b dao.Biz) bool { return b.AutoStep }),
-		{name: "max_age", write: func(b dao.Biz) string { return FormatAge(b.MaxAgeMS) }, read: func(d *draft, text string) error {
+		truth("auto_step", func(d *biz.Row, v bool) { d.AutoStep = &v }, func(b dao.Biz) bool { return b.AutoStep }),
+		{name: "max_age", write: func(b dao.Biz) string { return FormatAge(b.MaxAgeMS) }, read: func(d *biz.Row, text string) error {
 			age, err := ParseAge(text)
 			d.MaxAgeMS = cmp.Or(age, d.MaxAgeMS)
 			return err
 		}},
-		truth("series", func(d *draft, v bool) { d.Series = &v }, func(b dao.Biz) bool { return b.Series }),
-		count("max_series", func(d *draft, n int) { d.MaxSeries = new(int64(n)) }, func(b dao.Biz) int { return int(b.MaxSeries) }),
-		number("max_rate", func(d *draft) **int64 { return &d.MaxRate }, func(b dao.Biz) int64 { return b.MaxRate }, never),
-		word("parent", func(d *draft, s string) { d.Parent = norm.NFC.String(s) }, func(b dao.Biz) string { return b.Parent }),
-		word("opaque_alphabet", func(d *draft, s string) { d.OpaqueAlphabet = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueAlphabet }),
-		truth("opaque_check", func(d *draft, v bool) { d.OpaqueCheck = &v }, func(b dao.Biz) bool { return b.OpaqueCheck }),
-		word("opaque_prefix", func(d *draft, s string) { d.OpaquePrefix = &s }, func(b dao.Biz) string { return b.OpaquePrefix }),
-		word("year_starts", func(d *draft, s string) { d.YearStarts = &s }, func(b dao.Biz) string { return b.YearStarts }),
-		number("backdate_days", func(d *draft) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
-		truth("ledger", func(d *draft, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
-		number("rewound_from", func(d *draft) **int64 { return &d.RewoundFrom }, func(b dao.Biz) int64 { return b.RewoundFrom }, 0),
+		truth("series", func(d *biz.Row, v bool) { d.Series = &v }, func(b dao.Biz) bool { return b.Series }),
+		count("max_series", func(d *biz.Row, n int) { d.MaxSeries = new(int64(n)) }, func(b dao.Biz) int { return int(b.MaxSeries) }),
+		number("max_rate", func(d *biz.Row) **int64 { return &d.MaxRate }, func(b dao.Biz) int64 { return b.MaxRate }, never),
+		word("parent", func(d *biz.Row, s string) { d.Parent = norm.NFC.String(s) }, func(b dao.Biz) string { return b.Parent }),
+		word("opaque_alphabet", func(d *biz.Row, s string) { d.OpaqueAlphabet = new(strings.ToLower(s)) }, func(b dao.Biz) string { return b.OpaqueAlphabet }),
+		truth("opaque_check", func(d *biz.Row, v bool) { d.OpaqueCheck = &v }, func(b dao.Biz) bool { return b.OpaqueCheck }),
+		word("opaque_prefix", func(d *biz.Row, s string) { d.OpaquePrefix = &s }, func(b dao.Biz) string { return b.OpaquePrefix }),
+		word("year_starts", func(d *biz.Row, s string) { d.YearStarts = &s }, func(b dao.Biz) string { return b.YearStarts }),
+		number("backdate_days", func(d *biz.Row) **int64 { return &d.BackdateDays }, func(b dao.Biz) int64 { return b.BackdateDays }, never),
+		truth("ledger", func(d *biz.Row, v bool) { d.Ledger = &v }, func(b dao.Biz) bool { return b.Ledger }),
+		number("rewound_from", func(d *biz.Row) **int64 { return &d.RewoundFrom }, func(b dao.Biz) int64 { return b.RewoundFrom }, 0),
 		earlierFloor(),
 		deleted(),
-		word(countCheck, func(d *draft, s string) { d.CountCheck = strings.ToLower(s) }, nil),
+		word(countCheck, func(d *biz.Row, s string) { d.CountCheck = strings.ToLower(s) }, nil),
 		// These are in idmint's own table, and in the admin API's list.
-		{name: "max_age_ms", kind: numeric, read: func(d *draft, text string) error {
+		{name: "max_age_ms", kind: numeric, read: func(d *biz.Row, text string) error {
 			age, err := parseNumber(text)
 			d.MaxAgeMS = cmp.Or(age, d.MaxAgeMS)
 			return err
 		}},
-		word("version", func(d *draft, _ string) { d.LacksPeriods = true }, nil),
+		word("version", func(d *biz.Row, _ string) { d.LacksPeriods = true }, nil),
 	}
 }
 

@@ -127,7 +127,7 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 		r.errs.Add(line, problem.Error())
 		return len(r.errs) < biz.MaxListed
 	}
-	row := draft{Row: biz.Row{Line: line}}
+	row := biz.Row{Line: line}
 	for _, c := range cells {
 		row.NullMaxID = row.NullMaxID || (c.null && c.column.name == "max_id")
 		if err := c.column.read(&row, c.text); err != nil {
@@ -147,7 +147,7 @@ func (r *reader) add(line int, cells []cell, problem error) bool {
 	}
 	r.count++
 	if !r.onlyCounts {
-		r.rows = append(r.rows, row.Row)
+		r.rows = append(r.rows, row)
 	}
 	if row.Period != "" {
 		r.periods++
